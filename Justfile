@@ -1,0 +1,36 @@
+set positional-arguments
+
+# List the recipes
+default:
+    @just --list --unsorted
+
+# Watch three voters judge real file operations
+demo *args:
+    @ayenay demo "$@"
+
+# Run the command line, as in `./run ayenay up`
+ayenay *args:
+    @ayenay "$@"
+
+# Run the tests, on real NATS, Postgres and Redis
+test *args:
+    pytest --numprocesses 2 --dist loadfile "$@"
+
+# Check style, types and the lines between packages
+lint:
+    ruff check .
+    ruff format --check .
+    mypy
+    lint-imports --no-logo
+
+# Install the wheels outside the checkout and use them there
+check-packages:
+    sh .ci/check-packages
+
+# Measure decisions beside DBOS
+bench *args:
+    python -m benchmarks.decisions "$@"
+
+# Pin the dependencies again
+lock *args:
+    uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"

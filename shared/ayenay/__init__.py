@@ -1,0 +1,50 @@
+"""Ask before you act: propose an action, wait for the vote, claim the grant and report the outcome."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ayenay.client.ballots import Ballot, Vote
+    from ayenay.client.blocking import BlockingClient
+    from ayenay.client.client import Client
+    from ayenay.client.connecting import connect
+    from ayenay.client.credentials import Credentials
+    from ayenay.client.guarding import NotGranted, guard
+    from ayenay.wire.errors import Code, Error
+    from ayenay.wire.quorum import Decision
+
+__version__ = "0.1.0"
+__all__ = [
+    "Ballot",
+    "BlockingClient",
+    "Client",
+    "Code",
+    "Credentials",
+    "Decision",
+    "Error",
+    "NotGranted",
+    "Vote",
+    "connect",
+    "guard",
+]
+
+_MODULES = (
+    "wire.errors",
+    "wire.quorum",
+    "client.credentials",
+    "client.ballots",
+    "client.client",
+    "client.blocking",
+    "client.connecting",
+    "client.guarding",
+)
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that a program that never connects does not pay for the broker's client.
+    if name in __all__:
+        for module in _MODULES:
+            if found := getattr(import_module(f"ayenay.{module}"), name, None):
+                globals()[name] = found
+                return found
+    raise AttributeError(f"module 'ayenay' has no attribute {name!r}")

@@ -1,0 +1,1 @@
+"""The Python client. docs/python.md is its manual."""

@@ -1,0 +1,74 @@
+"""The client's calls on members and policy."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from msgspec import UNSET, UnsetType
+
+from ayenay.client.link import Link
+from ayenay.core import limits, values
+from ayenay.wire import roster
+from ayenay.wire.roster import Enrolment, Explanation, PolicyView
+from ayenay.wire.words import Keys, Member
+
+Names = Iterable[str]
+
+
+def _listed(names: Names) -> Any:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+class Administration:
+    """Anyone may read. Changes are for admins, except that a member may rotate its own keys."""
+
+    link: Link
+
+    async def enrol(
+        self,
+        name: str,
+        keys: Keys,
+        *,
+        kind: str = "agent",
+        roles: Names = (),
+        councils: Names = (),
+        family: str | None = None,
+        department: str | None = None,
+    ) -> Enrolment:
+        """Enrol public keys. Their holder joins with `credentials.with_jwt(enrolment.jwt)`."""
+        request = roster.EnrolMember(name, keys, kind, _listed(roles), _listed(councils), family, department)  # type: ignore[arg-type]
+        return await self.link.call(request)
+
+    async def update_member(
+        self,
+        name: str,
+        *,
+        roles: Names | UnsetType = UNSET,
+        councils: Names | UnsetType = UNSET,
+        family: str | UnsetType | None = UNSET,
+        department: str | UnsetType | None = UNSET,
+    ) -> Member:
+        roles, councils = (each if each is UNSET else _listed(each) for each in (roles, councils))
+        return await self.link.call(roster.UpdateMember(name, roles, councils, family, department))
+
+    async def rotate(self, name: str, keys: Keys) -> Enrolment:
+        """Give a member new keys. The old ones stop working; the votes that they signed stand."""
+        return await self.link.call(roster.RotateKeys(name, keys))
+
+    async def revoke(self, name: str) -> Member:
+        return await self.link.call(roster.RevokeMember(name))
+
+    async def members(self) -> list[Member]:
+        return await self.link.call(roster.ListMembers())
+
+    async def apply_policy(self, text: str) -> PolicyView:
+        limits.check_text("the policy", text, limits.POLICY_BYTES)
+        return await self.link.call(roster.ApplyPolicy(text))
+
+    async def policy(self) -> PolicyView:
+        return await self.link.call(roster.ShowPolicy())
+
+    async def explain(
+        self, action: str, args: Mapping[str, Any] | None = None, *, proposer: str | None = None
+    ) -> Explanation:
+        """How a proposal would be treated, without making it."""
+        return await self.link.call(roster.ExplainPolicy(action, values.dump("args", args or {}), proposer))

@@ -1,0 +1,78 @@
+"""The sync twin: the same client, run on a background thread that also keeps its leases alive."""
+
+import asyncio
+import functools
+import os
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from ayenay.client.client import Client
+
+Result = TypeVar("Result")
+Parameters = ParamSpec("Parameters")
+
+_starting = threading.Lock()
+
+
+@functools.cache
+def _loop_of(_process: int) -> asyncio.AbstractEventLoop:
+    """One for each process: a thread does not survive a fork."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="ayenay", daemon=True).start()
+    return loop
+
+
+def in_background(work: Coroutine[Any, Any, Result]) -> Future[Result]:
+    with _starting:
+        loop = _loop_of(os.getpid())
+    return asyncio.run_coroutine_threadsafe(work, loop)
+
+
+def block_on(work: Coroutine[Any, Any, Result]) -> Result:
+    future = in_background(work)
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+def _blocking(
+    method: Callable[Concatenate[Client, Parameters], Coroutine[Any, Any, Result]],
+) -> Callable[Concatenate["BlockingClient", Parameters], Result]:
+    @functools.wraps(method)
+    def call(self: "BlockingClient", /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        return block_on(method(self.client, *args, **kwargs))
+
+    return call
+
+
+class BlockingClient:
+    """Made by `with ayenay.connect()`. It has the async client's methods, and threads may share it."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.name = client.name
+
+    close = _blocking(Client.close)
+    propose = _blocking(Client.propose)
+    decision = _blocking(Client.decision)
+    withdraw = _blocking(Client.withdraw)
+    inbox = _blocking(Client.inbox)
+    ballot = _blocking(Client.ballot)
+    cast = _blocking(Client.cast)
+    vote = _blocking(Client.vote)
+    serve = _blocking(Client.serve)
+    claim = _blocking(Client.claim)
+    outcome = _blocking(Client.outcome)
+    log = _blocking(Client.log)
+    workload = _blocking(Client.workload)
+    enrol = _blocking(Client.enrol)
+    update_member = _blocking(Client.update_member)
+    rotate = _blocking(Client.rotate)
+    revoke = _blocking(Client.revoke)
+    members = _blocking(Client.members)
+    apply_policy = _blocking(Client.apply_policy)
+    policy = _blocking(Client.policy)
+    explain = _blocking(Client.explain)

@@ -1,0 +1,159 @@
+"""The async client: all that one member can do."""
+
+import asyncio
+import secrets
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from ayenay.client import tracing
+from ayenay.client.administration import Administration
+from ayenay.client.ballots import Ballot, Vote
+from ayenay.client.link import Link, log
+from ayenay.client.verdicts import Verdicts
+from ayenay.client.voter import Judge, Voter, read_inbox
+from ayenay.core import limits, values
+from ayenay.wire import quorum
+from ayenay.wire.errors import Error
+from ayenay.wire.quorum import Decision, Standing, Workload
+from ayenay.wire.words import Execution, State
+
+Args = Mapping[str, Any]
+
+
+class Client(Administration):
+    """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.name = link.name
+        self._verdicts = Verdicts(link)
+        self._leases: dict[str, asyncio.Task[None]] = {}
+
+    async def open(self) -> "Client":
+        await self.link.open()
+        await self._verdicts.listen()
+        return self
+
+    async def close(self) -> None:
+        for renewal in self._leases.values():
+            renewal.cancel()
+        await self.link.close()
+
+    async def propose(
+        self,
+        action: str,
+        args: Args | None = None,
+        *,
+        key: str | None = None,
+        wait: float = 0,
+        rationale: str | None = None,
+        undo: tuple[str, Args] | None = None,
+        facts: Args | None = None,
+    ) -> Decision:
+        """Ask to take an action, and wait up to `wait` seconds for the verdict.
+
+        The same `key` finds the same decision again. With none, an identical live proposal is joined.
+        """
+        limits.check_text("the rationale", rationale)
+        request = quorum.Propose(
+            action,
+            values.dump("args", {} if args is None else args),
+            key,
+            rationale,
+            quorum.Undo(undo[0], values.dump("the undo's args", undo[1])) if undo else None,
+            values.dump("facts", facts),
+        )
+        with tracing.span("propose", "CLIENT", attributes={"ayenay.action": action}), self._verdicts.expecting():
+            decision = await self.link.call(request)
+            if decision.ballot:
+                standing = await self.cast(Ballot.read(decision.ballot), Vote("approve"))
+                settled = standing.state is not decision.state
+                decision = await self.decision(decision.id) if settled or not wait else replace(decision, ballot=None)
+            return await self._verdicts.wait(decision, wait)
+
+    async def decision(self, id: str, *, wait: float = 0) -> Decision:
+        """A decision as it stands, after waiting up to `wait` seconds for its verdict."""
+        with self._verdicts.expecting():
+            return await self._verdicts.wait(await self.link.call(quorum.ShowDecision(id)), wait)
+
+    async def withdraw(self, id: str) -> Standing:
+        return await self.link.call(quorum.Withdraw(id))
+
+    async def inbox(self) -> list[Ballot]:
+        """The ballots that wait for this member, oldest first."""
+        return [Ballot.read(paper) async for paper in read_inbox(self.link)]
+
+    async def ballot(self, id: str) -> Ballot:
+        return Ballot.read(await self.link.call(quorum.ShowBallot(id)))
+
+    async def cast(self, ballot: Ballot, vote: Vote) -> Standing:
+        """Sign and send a vote on a ballot in hand."""
+        return await self.link.call(ballot.sign(vote, self.link.credentials))
+
+    async def vote(self, id: str, vote: str, *, reason: str | None = None, confidence: float | None = None) -> Standing:
+        return await self.cast(await self.ballot(id), Vote(vote, reason, confidence))
+
+    async def serve(self, *, vote: Judge, concurrency: int = 256) -> None:
+        """Answer every ballot with `vote(ballot)`, until cancelled. A plain function runs in a thread."""
+        await Voter(self.link, vote, concurrency).run()
+
+    async def claim(self, id: str, args: Args, *, lease: float = 30) -> Standing:
+        """Take the grant for exactly these arguments. Of all calls that ever try, at most one returns.
+
+        The lease is renewed until the outcome is reported or this client closes.
+        """
+        key = secrets.token_hex(16)
+        standing = await self.link.call(quorum.Claim(id, values.dump("args", args), key, lease))
+        self._leases[standing.id] = asyncio.create_task(self._renew(standing.id, key, lease))
+        return standing
+
+    async def outcome(
+        self, id: str, outcome: Literal["succeeded", "failed"], *, detail: str | None = None, timeout: float = 60
+    ) -> Standing:
+        """Report how a claimed action ended. It keeps trying for `timeout` seconds."""
+        limits.check_text("the detail", detail)
+        try:
+            return await self.link.call(quorum.ReportOutcome(id, outcome, detail), timeout)
+        finally:
+            # Also when the report fails, so that the execution becomes `unknown` and is looked at.
+            for claimed in [id] if id in self._leases else [each for each in self._leases if each.startswith(id)]:
+                self._leases.pop(claimed).cancel()
+
+    async def log(
+        self,
+        *,
+        state: State | None = None,
+        execution: Execution | None = None,
+        action: str | None = None,
+        proposer: str | None = None,
+        council: str | None = None,
+        since: datetime | None = None,
+        limit: int = 20,
+    ) -> list[Decision]:
+        """The newest decisions that pass every filter. `action` is a glob."""
+        request = quorum.ReadLog(state, execution, action, proposer, council, since)
+        found: list[Decision] = []
+        while len(found) < limit:
+            page = await self.link.call(replace(request, limit=limit - len(found)))
+            found += page.decisions
+            if page.next is None:
+                break
+            request = replace(request, before=page.next)
+        return found
+
+    async def workload(self) -> Workload:
+        return await self.link.call(quorum.ShowWorkload())
+
+    async def _renew(self, id: str, key: str, lease_s: float) -> None:
+        while True:
+            await asyncio.sleep(lease_s / 3)
+            try:
+                await self.link.call(quorum.RenewLease(id, key))
+            except Error as error:
+                if not error.passing:
+                    log.warning("the lease on %s has ended: %s", id, error)
+                    self._leases.pop(id, None)
+                    return

@@ -1,0 +1,90 @@
+"""A member's standard NATS `.creds` file, and the ballot key that is derived from it."""
+
+import base64
+import os
+import re
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import nkeys
+
+from ayenay.core.signing import ballot_key
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.words import Keys
+
+_SEED = re.compile(r"^\s*(SU[A-Z2-7]{56})\s*$", re.MULTILINE)
+_JWT = re.compile(r"^\s*(eyJ[\w-]+\.[\w-]+\.[\w-]+)\s*$", re.MULTILINE)
+
+
+class _Claims(msgspec.Struct):
+    name: str
+    sub: str
+
+
+class Credentials:
+    """A secret seed and, once an admin has enrolled its public keys, the JWT that names the member."""
+
+    def __init__(self, seed: str, jwt: str | None = None) -> None:
+        self.seed = seed
+        self.jwt = jwt
+        self.ballot_key = ballot_key(nkeys.decode_seed(seed.encode())[1])
+        broker_key = nkeys.from_seed(seed.encode()).public_key.decode()
+        self.keys = Keys(broker_key, bytes(self.ballot_key.verify_key))
+        if jwt is not None and self._claims().sub != self.keys.broker:
+            raise Error(Code.BAD_CREDENTIALS, "the JWT was issued for other keys than these")
+
+    @classmethod
+    def generate(cls) -> Self:
+        return cls(nkeys.encode_seed(secrets.token_bytes(32), nkeys.PREFIX_BYTE_USER).decode())
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        seed, jwt = _SEED.search(text), _JWT.search(text)
+        if seed is None:
+            raise Error(Code.BAD_CREDENTIALS, "it holds no user seed, so it is not a .creds file")
+        return cls(seed[1], jwt[1] if jwt else None)
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            return cls.parse(Path(path).expanduser().read_text("utf-8-sig"))
+        except (OSError, UnicodeError, Error) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise Error(Code.BAD_CREDENTIALS, f"cannot read the credentials in {path}: {cause}") from None
+
+    @property
+    def name(self) -> str:
+        return self._claims().name
+
+    def with_jwt(self, jwt: str) -> Self:
+        return type(self)(self.seed, jwt)
+
+    def text(self) -> str:
+        blocks = {"NATS USER JWT": self.jwt, "USER NKEY SEED": self.seed}
+        return "\n".join(
+            f"-----BEGIN {label}-----\n{value}\n------END {label}------\n" for label, value in blocks.items() if value
+        )
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        write_private(Path(path), self.text().encode())
+
+    def _claims(self) -> _Claims:
+        if self.jwt is None:
+            raise Error(Code.BAD_CREDENTIALS, "these keys are not enrolled yet; see `ayenay member join --help`")
+        try:
+            return msgspec.json.decode(base64.urlsafe_b64decode(self.jwt.split(".")[1] + "=="), type=_Claims)
+        except (ValueError, IndexError):
+            raise Error(Code.BAD_CREDENTIALS, "the JWT is damaged") from None
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file as a whole, durably, and readable by its owner alone."""
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(descriptor)
+    Path(temporary).replace(path)

@@ -1,0 +1,132 @@
+"""`@ayenay.guard`: propose, wait, claim, call, report."""
+
+import asyncio
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+from ayenay.client import tracing
+from ayenay.client.blocking import block_on, in_background
+from ayenay.client.client import Args, Client
+from ayenay.client.home import Creds, locate
+from ayenay.client.link import Link, log
+from ayenay.core.names import check_action
+from ayenay.wire.errors import Error
+from ayenay.wire.quorum import Decision
+
+Result = TypeVar("Result")
+Parameters = ParamSpec("Parameters")
+
+# Guards share one connection for each member. Only the background thread touches this.
+_clients: dict[tuple[int, str, str], asyncio.Task[Client]] = {}
+
+
+class NotGranted(Error):
+    """The action was not allowed to start. `decision` holds the votes, dissent first."""
+
+    decision: Decision
+
+
+def require_grant(decision: Decision) -> None:
+    if decision.obstacle:
+        dissent = "".join(f"\n{v.member} ({v.vote}): {v.reason}" for v in decision.dissent if v.reason)
+        error = NotGranted(decision.obstacle.code, decision.obstacle.message + dissent)
+        error.decision = decision
+        raise error
+
+
+def guard(
+    action: str,
+    *,
+    wait: float = 600,
+    key: str | Callable[..., str] | None = None,
+    rationale: str | Callable[..., str] | None = None,
+    undo: tuple[str, Args] | Callable[..., tuple[str, Args]] | None = None,
+    facts: Args | Callable[..., Args] | None = None,
+    url: str | None = None,
+    creds: Creds | None = None,
+    member: str | None = None,
+) -> Callable[[Callable[Parameters, Result]], Callable[Parameters, Result]]:
+    """Let a function run only under a grant for its exact arguments, defaults included.
+
+    `key`, `rationale`, `undo` and `facts` may be functions of the same arguments. Without a grant within
+    `wait` seconds the call raises `ayenay.Error`, and the function does not start.
+    """
+    check_action(action)
+    options: dict[str, Any] = {"key": key, "rationale": rationale, "undo": undo, "facts": facts}
+
+    async def acquire(args: Args, details: dict[str, Any]) -> tuple[Client, str]:
+        client = await _shared_client(url, creds, member)
+        decision = await client.propose(action, args, wait=wait, **details)
+        require_grant(decision)
+        await client.claim(decision.id, args)
+        return client, decision.id
+
+    def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise TypeError("a generator cannot be guarded: its work would run after its outcome was reported")
+        signature = inspect.signature(function)
+
+        def describe(*args: Any, **kwargs: Any) -> tuple[Args, dict[str, Any]]:
+            details = {name: each(*args, **kwargs) if callable(each) else each for name, each in options.items()}
+            return _named_arguments(signature, args, kwargs), details
+
+        @functools.wraps(function)
+        def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+            with tracing.span(f"guard {action}"):
+                claimed = block_on(acquire(*describe(*args, **kwargs)))
+                try:
+                    result = function(*args, **kwargs)
+                except BaseException as error:
+                    block_on(_report(*claimed, error))
+                    raise
+                block_on(_report(*claimed, None))
+                return result
+
+        @functools.wraps(function)
+        async def guarded_async(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+            with tracing.span(f"guard {action}"):
+                claimed = await asyncio.wrap_future(in_background(acquire(*describe(*args, **kwargs))))
+                failure = None
+                try:
+                    return await cast(Any, function(*args, **kwargs))
+                except BaseException as error:
+                    failure = error
+                    raise
+                finally:
+                    await asyncio.shield(asyncio.wrap_future(in_background(_report(*claimed, failure))))
+
+        return cast(Any, guarded_async) if inspect.iscoroutinefunction(function) else guarded
+
+    return decorate
+
+
+def _named_arguments(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Args:
+    bound = signature.bind(*args, **kwargs)
+    bound.apply_defaults()
+    named = dict(bound.arguments)
+    if (first := next(iter(named), None)) in ("self", "cls"):
+        del named[str(first)]
+    return named
+
+
+async def _report(client: Client, id: str, failure: BaseException | None) -> None:
+    """Never raises: the caller must get the function's own result, or it might run it again."""
+    try:
+        if failure is None:
+            await client.outcome(id, "succeeded")
+        else:
+            await client.outcome(id, "failed", detail=f"raised {type(failure).__name__}")
+    except Error as error:
+        log.error("could not report the outcome of %s, which will show as unknown: %s", id, error)
+
+
+async def _shared_client(url: str | None, creds: Creds | None, member: str | None) -> Client:
+    url, credentials = locate(url, creds, member)
+    identity = (os.getpid(), url, credentials.keys.broker)
+    opening = _clients.get(identity)
+    if opening is None or (opening.done() and (opening.exception() or opening.result().link.nats.is_closed)):
+        opening = _clients[identity] = asyncio.create_task(Client(Link(url, credentials)).open())
+    return await asyncio.shield(opening)

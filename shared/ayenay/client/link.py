@@ -1,0 +1,189 @@
+"""One connection to the broker, with requests that are retried until they are answered."""
+
+import asyncio
+import itertools
+import logging
+import random
+import secrets
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import msgspec
+import nats.aio.client
+import nats.errors
+from nats.aio.msg import Msg
+
+from ayenay.client import tracing
+from ayenay.client.credentials import Credentials
+from ayenay.core import limits
+from ayenay.core.values import exact_float
+from ayenay.wire import subjects
+from ayenay.wire.errors import Code, Error, Failure
+from ayenay.wire.request import Ping, Pong, Reply, Request
+
+log = logging.getLogger("ayenay")
+
+TIMEOUT_S = 10.0
+_FIRST_ATTEMPT_S = 2.0
+_LONGEST_PAUSE_S = 0.5
+
+_encode = msgspec.json.Encoder().encode
+_decode_failure = msgspec.json.Decoder(Failure).decode
+
+
+@cache
+def _reply_decoder(request: type[Request[Any]]) -> Callable[[bytes], Any]:
+    return msgspec.json.Decoder(request.reply_type(), float_hook=exact_float).decode
+
+
+class _Connection(nats.aio.client.Client):
+    async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
+        # The broker passes on subjects and headers that nats-py cannot decode, and nats-py then stops
+        # reading for good. Any member could deafen a service with one such message.
+        try:
+            await super()._process_msg(sid, subject, reply, data, headers)
+        except (UnicodeError, IndexError):
+            log.warning("dropped a message whose subject or headers cannot be read")
+
+
+class Link:
+    """Reconnects for as long as it is open. `on_reconnect` holds what to call each time it has."""
+
+    def __init__(self, url: str, credentials: Credentials, timeout_s: float = TIMEOUT_S) -> None:
+        self.name = credentials.name
+        self.credentials = credentials
+        self.nats: nats.aio.client.Client = _Connection()
+        self.on_reconnect: set[Callable[[], object]] = set()
+        self._urls = [each.strip() for each in url.split(",")]
+        self._timeout_s = timeout_s
+        self._inbox = f"{subjects.replies(self.name)}{secrets.token_hex(8)}."
+        self._numbers = itertools.count()
+        self._waiting: dict[str, asyncio.Future[bytes]] = {}
+        self._parts: dict[str, list[bytes]] = {}
+        self._turned_away = False
+
+    async def open(self) -> Self:
+        """Raises at once if the broker does not answer."""
+        try:
+            await self.nats.connect(
+                self._urls,
+                name=self.name,
+                user_credentials=nats.aio.client.RawCredentials(self.credentials.text()),
+                inbox_prefix=subjects.replies(self.name).removesuffix("."),
+                allow_reconnect=False,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0.2,  # type: ignore[arg-type]
+                ping_interval=2,
+                max_outstanding_pings=4,
+                error_cb=self._failed,
+                disconnected_cb=self._disconnected,
+                reconnected_cb=self._reconnected,
+            )
+        except (OSError, TimeoutError, nats.errors.Error) as error:
+            await self.nats.close()
+            raise self._fault(error) from None
+        self.nats.options.update(allow_reconnect=True, max_reconnect_attempts=-1)
+        await self.nats.subscribe(self._inbox + "*", cb=self._replied)
+        return self
+
+    async def close(self) -> None:
+        try:
+            await self.nats.close()
+        except OSError:
+            log.debug("the broker went away first")
+
+    async def ping(self, service: str) -> Pong:
+        return await self.call(Ping(), verb=f"{service}.ping")
+
+    async def call(self, request: Request[Reply], timeout_s: float | None = None, verb: str = "") -> Reply:
+        """Send a request until it is answered or refused. Every request is safe to repeat."""
+        try:
+            payload = _encode(request)
+        except UnicodeError:
+            raise Error(Code.MALFORMED, "the request holds text that is not valid Unicode") from None
+        limits.check_size("the request", len(payload), limits.REQUEST_BYTES)
+        subject = subjects.request(self.name, verb or request.verb)
+        loop = asyncio.get_running_loop()
+        give_up_at = loop.time() + (timeout_s or self._timeout_s)
+        attempt_s, pause_s = _FIRST_ATTEMPT_S, 0.02
+        while True:
+            try:
+                data = await self._attempt(subject, payload, min(attempt_s, give_up_at - loop.time()))
+                reply: Reply = _reply_decoder(type(request))(data)
+                return reply
+            except Error as error:
+                if not error.passing or loop.time() + 2 * pause_s >= give_up_at:
+                    raise
+            await asyncio.sleep(pause_s * random.uniform(0.5, 1))
+            attempt_s, pause_s = attempt_s + 1, min(2 * pause_s, _LONGEST_PAUSE_S)
+
+    async def _attempt(self, subject: str, payload: bytes, timeout_s: float) -> bytes:
+        # nats-py would keep the request and send it on reconnecting, perhaps after the caller gave up.
+        if not self.nats.is_connected:
+            raise self._fault(self.nats.last_error)
+        loop = asyncio.get_running_loop()
+        inbox = f"{self._inbox}{next(self._numbers)}"
+        future = self._waiting[inbox] = loop.create_future()
+        timer = loop.call_later(timeout_s, self._fail, inbox, "ayenay did not answer in time")
+        parent = tracing.traceparent()
+        try:
+            await self.nats.publish(subject, payload, inbox, {subjects.TRACE_HEADER: parent} if parent else None)
+            data: bytes = await future
+        except (OSError, nats.errors.Error) as error:
+            raise self._fault(error) from None
+        finally:
+            timer.cancel()
+            del self._waiting[inbox]
+            self._parts.pop(inbox, None)
+        if data.startswith(b'{"error":'):
+            raise Error.of(_decode_failure(data).error)
+        return data
+
+    async def _replied(self, message: Msg) -> None:
+        inbox, data = message.subject, message.data
+        future = self._waiting.get(inbox)
+        if future is None or future.done():
+            return
+        if not data:
+            self._fail(inbox, "the broker is up, but no service answers; is `ayenay serve` running?")
+        elif part := (message.headers or {}).get(subjects.PART_HEADER):
+            number, count = map(int, part.split("/"))
+            parts = self._parts.setdefault(inbox, [])
+            parts.append(data)
+            if number == count == len(parts):
+                future.set_result(b"".join(parts))
+        else:
+            future.set_result(data)
+
+    def _fail(self, inbox: str, why: str) -> None:
+        if (future := self._waiting.get(inbox)) and not future.done():
+            future.set_exception(Error(Code.UNAVAILABLE, why))
+
+    def _fault(self, cause: Exception | None) -> Error:
+        if self._turned_away or _is_refusal(cause):
+            return Error(
+                Code.REVOKED,
+                f"the broker refuses the credentials of {self.name}: they were revoked or rotated, or they"
+                " belong to another deployment",
+            )
+        hosts = ", ".join(urlsplit(url).netloc.rpartition("@")[2] or url for url in self._urls)
+        return Error(Code.UNAVAILABLE, f"cannot reach the broker at {hosts}; is `ayenay up` running?")
+
+    async def _failed(self, error: Exception) -> None:
+        self._turned_away = _is_refusal(error)
+        log.debug("the broker connection reports: %s", error)
+
+    async def _disconnected(self) -> None:
+        for inbox in list(self._waiting):
+            self._fail(inbox, "the connection to the broker was lost")
+
+    async def _reconnected(self) -> None:
+        self._turned_away = False
+        for callback in list(self.on_reconnect):
+            callback()
+
+
+def _is_refusal(error: Exception | None) -> bool:
+    return any(words in str(error).lower() for words in ("authorization", "authentication revoked"))

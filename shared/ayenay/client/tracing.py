@@ -1,0 +1,66 @@
+"""Spans, and the W3C `traceparent` that links them over the bus.
+
+They go to whatever OpenTelemetry provider the program has set up. With none, nothing is imported and
+nothing is made. No span holds free text, a vote or a voter's name.
+"""
+
+import sys
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal
+
+Kind = Literal["CLIENT", "SERVER", "CONSUMER", "INTERNAL"]
+_NO_SPAN = nullcontext()
+
+
+def enabled() -> bool:
+    api = sys.modules.get("opentelemetry.trace")
+    idle = (api.ProxyTracerProvider, api.NoOpTracerProvider) if api else ()
+    return api is not None and not isinstance(api.get_tracer_provider(), idle)
+
+
+def span(
+    name: str,
+    kind: Kind = "INTERNAL",
+    parent: str | None = None,
+    attributes: Mapping[str, str] | None = None,
+    start_ns: int | None = None,
+) -> AbstractContextManager[Any]:
+    """A span under `parent`, or else under the current span, or else the root of a new trace."""
+    if not enabled():
+        return _NO_SPAN
+    from opentelemetry import trace
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+    context = TraceContextTextMapPropagator().extract({"traceparent": parent}) if parent else None
+    # An exception's message may quote free text.
+    return trace.get_tracer("ayenay").start_as_current_span(
+        name,
+        context,
+        trace.SpanKind[kind],
+        attributes,
+        start_time=start_ns,
+        record_exception=False,
+        set_status_on_exception=False,
+    )
+
+
+def span_within(
+    parent: str | None, name: str, kind: Kind, attributes: Mapping[str, str] | None = None
+) -> AbstractContextManager[Any]:
+    """A span only if `parent` is given and sampled."""
+    return span(name, kind, parent, attributes) if is_sampled(parent) else _NO_SPAN
+
+
+def is_sampled(traceparent: str | None) -> bool:
+    return traceparent is not None and len(traceparent) == 55 and traceparent[-1] in "13579bdf"
+
+
+def traceparent() -> str | None:
+    """The current span, as a header."""
+    if not enabled():
+        return None
+    context = sys.modules["opentelemetry.trace"].get_current_span().get_span_context()
+    if not context.is_valid:
+        return None
+    return f"00-{context.trace_id:032x}-{context.span_id:016x}-{context.trace_flags:02x}"

@@ -1,0 +1,66 @@
+"""Reads a TOML document into a struct, with errors that say where the fault is and what was meant."""
+
+import re
+import tomllib
+from collections.abc import Callable
+from enum import Enum
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from ayenay.core.names import suggestion
+from ayenay.wire.errors import Error
+
+Shape = TypeVar("Shape")
+
+
+def read_toml(text: str, shape: type[Shape], code: str, overrides: dict[str, Any] | None = None) -> Shape:
+    """A field whose type has a `parse` class method is read by that method."""
+    try:
+        document = tomllib.loads(text) | (overrides or {})
+        _check_words(document, inspect.type_info(shape), "")
+        return msgspec.convert(document, shape, dec_hook=_parse_field)
+    except RecursionError:
+        raise Error(code, "not valid TOML: nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        raise Error(code, f"not valid TOML: {error}") from None
+    except ValueError as error:
+        raise Error(code, _count_from_one(str(error))) from None
+
+
+def _parse_field(shape: Any, value: Any) -> Any:
+    parse: Callable[[Any], Any] = (lambda text: Path(text).expanduser()) if shape is Path else shape.parse
+    return parse(value)
+
+
+def _count_from_one(message: str) -> str:
+    """msgspec's "... - at `$.rules[0].class`" becomes "rules #1.class: ..."."""
+    problem, _, place = message.partition(" - at `$.")
+    place = re.sub(r"\[(\d+)]", lambda index: f" #{int(index[1]) + 1}", place.removesuffix("`"))
+    return f"{place.replace('[...]', '.*')}: {problem}" if place else problem
+
+
+def _check_words(value: Any, shape: inspect.Type, place: str) -> None:
+    """Refuse an unknown key or choice. msgspec would too, but it cannot name the nearest known one."""
+    match shape, value:
+        case inspect.StructType(), dict():
+            fields = {field.encode_name: field.type for field in shape.fields}
+            for key, child in value.items():
+                if key not in fields:
+                    raise ValueError(f"{place or 'top level'}: unknown key {key!r}; {suggestion(key, fields)}")
+                _check_words(child, fields[key], f"{place}.{key}" if place else key)
+        case inspect.DictType(), dict():
+            for key, child in value.items():
+                _check_words(child, shape.value_type, f"{place}.{key}")
+        case inspect.CollectionType(), list():
+            for number, child in enumerate(value, 1):
+                _check_words(child, shape.item_type, f"{place} #{number}")
+        case inspect.UnionType(), _:
+            for option in shape.types:
+                _check_words(value, option, place)
+        case inspect.EnumType(), str():
+            members: list[Enum] = list(shape.cls)
+            if value not in (known := [member.value for member in members]):
+                raise ValueError(f"{place}: unknown value {value!r}; {suggestion(value, known)}")

@@ -1,0 +1,28 @@
+"""Every bound that a user can meet. The README lists them."""
+
+from ayenay.wire.errors import Code, Error
+
+KIB = 1024
+
+ARGS_BYTES = 512 * KIB
+ARGS_DEPTH = 32
+TEXT_BYTES = 64 * KIB
+POLICY_BYTES = 512 * KIB
+REQUEST_BYTES = 2048 * KIB
+COUNCIL_MEMBERS = 64
+OPEN_PROPOSALS = 10_000
+REQUESTS_PER_S = 5_000
+PAGE_ROWS = 200
+PAGE_BYTES = 2048 * KIB
+
+
+def check_size(what: str, size_bytes: int, limit_bytes: int) -> None:
+    if size_bytes > limit_bytes:
+        raise Error(Code.TOO_LARGE, f"{what}: {size_bytes:,} bytes is over the limit of {limit_bytes // KIB} KiB")
+
+
+def check_text(what: str, text: str | None, limit_bytes: int = TEXT_BYTES) -> None:
+    try:
+        check_size(what, len((text or "").encode()), limit_bytes)
+    except UnicodeEncodeError:
+        raise Error(Code.MALFORMED, f"{what}: the text is not valid Unicode") from None

@@ -1,0 +1,103 @@
+"""The shape of policy.toml, and the checks that a file must pass to be applied."""
+
+import re
+from fractions import Fraction
+from typing import Annotated, Self
+
+from msgspec import Meta, Struct
+
+from ayenay.core import limits
+from ayenay.core.documents import read_toml
+from ayenay.core.durations import Duration
+from ayenay.core.names import ACTION, check_name, suggestion
+from ayenay.core.policy.conditions import Condition
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.words import Class, Procedure
+
+NAMED_THRESHOLDS = {"action": "3/5", "policy": "4/5", "charter": "1/1"}
+
+HeadCount = Annotated[int, Meta(ge=0, le=limits.COUNCIL_MEMBERS)]
+Names = Annotated[tuple[str, ...], Meta(max_length=limits.COUNCIL_MEMBERS)]
+
+
+class Threshold(str):
+    """An exact fraction above 0 and at most 1, such as `2/3`."""
+
+    @classmethod
+    def parse(cls, value: object) -> Self:
+        text = str(value).replace(" ", "").lower()
+        text = NAMED_THRESHOLDS.get(text, text)
+        if not re.fullmatch(r"[1-9][0-9]{0,5}/[1-9][0-9]{0,5}", text) or Fraction(text) > 1:
+            raise ValueError(
+                f'{value!r} is no threshold: give a fraction above 0 and at most 1, in quotes, such as "2/3",'
+                f" or one of {', '.join(NAMED_THRESHOLDS)}"
+            )
+        return cls(text)
+
+
+class Council(Struct, frozen=True):
+    threshold: Threshold = Threshold("2/3")
+    # None stands for the human admins.
+    approvers: Names | None = None
+
+
+class Rule(Struct, frozen=True, rename={"class_": "class"}):
+    action: str
+    proposer: str | tuple[str, ...] = "*"
+    when: tuple[Condition, ...] = ()
+    council: str | None = None
+    class_: Class = Class.CRITICAL
+    procedure: Procedure = Procedure.ACTIVE
+    threshold: Threshold | None = None
+    humans: HeadCount = 0
+    families: HeadCount = 0
+    veto: Names = ()
+    recuse: bool = False
+    escalate: bool = False
+    deadline: Duration = Duration(3600)
+    grant: Duration = Duration(900)
+
+    def __post_init__(self) -> None:
+        if not ACTION.fullmatch(self.action.replace("*", "x").replace("?", "x")):
+            raise ValueError(f"action = {self.action!r} fits no action name; the wildcards are * and ?")
+        if self.procedure is not Procedure.ACTIVE:
+            for demand in ("threshold", "humans", "families", "veto", "recuse", "escalate"):
+                if getattr(self, demand):
+                    raise ValueError(f'procedure = "{self.procedure}" takes no vote, so {demand} cannot apply')
+
+    @property
+    def proposers(self) -> tuple[str, ...]:
+        return (self.proposer,) if isinstance(self.proposer, str) else self.proposer
+
+
+class Policy(Struct):
+    default_council: str = ""
+    councils: dict[str, Council] = {}
+    rules: tuple[Rule, ...] = ()
+
+    def check_council(self, name: str, place: str = "") -> None:
+        if name not in self.councils:
+            hint = suggestion(name, self.councils)
+            raise Error(Code.UNKNOWN_COUNCIL, f"{place}the policy declares no council {name[:80]!r}; {hint}")
+
+
+def parse_policy(text: str) -> Policy:
+    """The empty text is the built-in policy: one council, `default`, at 2/3."""
+    limits.check_text("the policy", text, limits.POLICY_BYTES)
+    policy = read_toml(text, Policy, Code.BAD_POLICY)
+    policy.councils = policy.councils or {"default": Council()}
+    if not policy.default_council:
+        if len(policy.councils) > 1:
+            raise Error(Code.BAD_POLICY, "with several councils, default_council must name one of them")
+        [policy.default_council] = policy.councils
+    policy.check_council(policy.default_council, "default_council: ")
+    for name, council in policy.councils.items():
+        check_name("council", name)
+        for approver in council.approvers or ():
+            check_name("member", approver)
+    for number, rule in enumerate(policy.rules, 1):
+        if rule.council is not None:
+            policy.check_council(rule.council, f"rules #{number}: ")
+        for holder in rule.veto:
+            check_name("member", holder)
+    return policy

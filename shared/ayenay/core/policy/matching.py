@@ -1,0 +1,78 @@
+"""Finds the rule for a proposal: the first that matches, or else a critical vote in the default council."""
+
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ayenay.core.policy.conditions import Fit, glob
+from ayenay.core.policy.document import Policy, Rule
+from ayenay.wire.errors import Error
+from ayenay.wire.words import Class, Procedure, Terms
+
+
+class Match(Struct, frozen=True):
+    """`number` counts rules from 1. `notes` say where a stretched wildcard changed the result."""
+
+    number: int | None
+    terms: Terms
+    notes: tuple[str, ...] = ()
+
+
+class Matcher:
+    def __init__(self, policy: Policy) -> None:
+        self._rules = [(rule, Match(number, terms_of(rule, policy))) for number, rule in enumerate(policy.rules, 1)]
+        self._default = Match(None, terms_of(Rule("*"), policy))
+        self._candidates = lru_cache(maxsize=4096)(self._find_candidates)
+
+    def match(self, action: str, proposer: str, args: dict[str, Any]) -> Match:
+        """A wildcard that stretches over a shell operator or `..` never earns a rule's leniency."""
+        notes: tuple[str, ...] = ()
+        for rule, found in self._candidates(action, proposer):
+            try:
+                fit = _fit(rule, args)
+            except Error as error:
+                raise Error(error.code, f"{error}, since rule {found.number} ({rule.action}) tests it") from None
+            if fit is Fit.EXACT:
+                return replace(found, notes=notes) if notes else found
+            if fit is Fit.STRETCHED:
+                stretched = f"rule {found.number} fits only by a wildcard over a shell operator or '..'"
+                if rule.procedure is not Procedure.NONE:
+                    terms = replace(found.terms, class_=Class.CRITICAL)
+                    return Match(found.number, terms, (*notes, f"{stretched}, so the action is critical"))
+                notes += (f"{stretched}, so it waives no vote",)
+        return replace(self._default, notes=notes) if notes else self._default
+
+    def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match]]:
+        return [
+            (rule, found)
+            for rule, found in self._rules
+            if glob(rule.action)(action) and any(glob(pattern)(proposer) for pattern in rule.proposers)
+        ]
+
+
+def terms_of(rule: Rule, policy: Policy) -> Terms:
+    council = rule.council or policy.default_council
+    return Terms(
+        procedure=rule.procedure,
+        council=council,
+        class_=rule.class_,
+        threshold=str(rule.threshold or policy.councils[council].threshold),
+        humans=rule.humans,
+        families=rule.families,
+        veto=tuple(sorted(set(rule.veto))),
+        recuse=rule.recuse,
+        escalate=rule.escalate,
+        deadline_s=float(rule.deadline),
+        grant_s=float(rule.grant),
+    )
+
+
+def _fit(rule: Rule, args: dict[str, Any]) -> Fit:
+    fit = Fit.EXACT
+    for condition in rule.when:
+        fit = min(fit, condition.fit(args))
+        if fit is Fit.NONE:
+            break
+    return fit

@@ -1,0 +1,1 @@
+"""All that decides a verdict. The quorum service and the verifier run this same code."""

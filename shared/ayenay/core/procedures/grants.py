@@ -1,0 +1,69 @@
+"""Whether a grant can be claimed."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from ayenay.core.directory import Directory
+from ayenay.core.procedures.proposal import UNDECIDED, Proposal
+from ayenay.wire.errors import Code, Error, Problem
+from ayenay.wire.words import Basis, Choice, Execution, State
+
+# Called only if the policy has changed, since reading large arguments takes time.
+ReadArgs = Callable[[], dict[str, Any]]
+
+_ENDINGS = {State.REJECTED: Code.REJECTED, State.EXPIRED: Code.EXPIRED, State.WITHDRAWN: Code.WITHDRAWN}
+
+
+def obstacle(proposal: Proposal, directory: Directory, args: ReadArgs) -> Problem | None:
+    """Why the proposer cannot claim it now; None if it can."""
+    if proposal.execution is not Execution.UNCLAIMED:
+        return Problem(Code.ALREADY_CLAIMED, f"{proposal.id} was already claimed, and is {proposal.execution}")
+    if proposal.state in UNDECIDED:
+        return Problem(Code.UNDECIDED, f"{proposal.id} is still {proposal.state}")
+    if not proposal.unspent:
+        return Problem(_ENDINGS[proposal.state], f"{proposal.id} is {proposal.state}: {proposal.why}")
+    return undermined(proposal, directory, args)
+
+
+def undermined(proposal: Proposal, directory: Directory, args: ReadArgs) -> Problem | None:
+    """What has changed since the proposal opened, if its grant no longer stands because of it."""
+    opened = proposal.opened
+    if not directory.serves(opened.proposer):
+        return Problem(Code.REVOKED, f"the proposer, {opened.proposer}, has been revoked")
+    if directory.rulebook.version != opened.policy_version and not _same_demands(proposal, directory, args()):
+        return Problem(
+            Code.POLICY_CHANGED,
+            f"policy version {directory.rulebook.version} demands something else for {opened.action} than"
+            f" version {opened.policy_version} did; propose it again",
+        )
+    if gone := _needed_and_gone(proposal, directory):
+        return Problem(
+            Code.APPROVER_REVOKED,
+            f"it rests on the approval of {', '.join(gone)}, who has been revoked or is no longer an"
+            " approver; propose it again",
+        )
+    return None
+
+
+def _same_demands(proposal: Proposal, directory: Directory, args: dict[str, Any]) -> bool:
+    opened = proposal.opened
+    try:
+        today = directory.rulebook.match(opened.action, opened.proposer, args).terms
+    except Error:
+        return False
+    return replace(today, deadline_s=opened.rule.deadline_s, grant_s=opened.rule.grant_s) == opened.rule
+
+
+def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
+    if proposal.basis is Basis.POLICY:
+        return []
+    contest = proposal.contest(len(proposal.rounds))
+    approving = {member for member, vote in proposal.rounds[-1].tally().items() if vote is Choice.APPROVE}
+    seated = {*contest.terms.veto, *(() if proposal.basis is Basis.OVERRIDE else contest.roster.members)}
+    seated.update(directory.council(contest.terms.council).approvers)
+    gone = {each for each in approving | contest.consented if each not in seated or not directory.serves(each)}
+    if gone and replace(contest, consented=contest.consented - gone).shortfall(approving - gone):
+        return sorted(gone)
+    return []

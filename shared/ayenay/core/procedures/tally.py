@@ -1,0 +1,84 @@
+"""Counts one round. A tally is won, lost or pending."""
+
+from collections.abc import Mapping, Set
+from enum import Enum
+from functools import lru_cache
+
+from msgspec import Struct
+
+from ayenay.wire.words import Choice, Purpose, Roster, Terms
+
+
+class Result(Enum):
+    WON = "won"
+    LOST = "lost"
+    PENDING = "pending"
+
+
+class Tally(Struct, frozen=True):
+    result: Result
+    why: str
+
+
+@lru_cache(maxsize=1024)
+def needed(threshold: str, size: int) -> int:
+    """The fraction of `size`, rounded up, in whole numbers. Even an empty council needs one approval."""
+    numerator, denominator = map(int, threshold.split("/"))
+    return max(1, -(-size * numerator // denominator))
+
+
+class Contest(Struct, frozen=True):
+    """What one round must reach, and from whom."""
+
+    terms: Terms
+    roster: Roster
+    proposer: str
+    purpose: Purpose = Purpose.VOTE
+    # The veto holders that have already approved, in an earlier round.
+    consented: frozenset[str] = frozenset()
+
+    def voters(self) -> set[str]:
+        holders = set(self.terms.veto) - self.consented
+        if self.purpose is Purpose.OVERRIDE:
+            return {*self.roster.approvers, *holders}
+        if self.proposer not in self.roster.members:
+            holders.discard(self.proposer)
+        return {*self.roster.members, *(self.roster.approvers if self.terms.humans else ()), *holders}
+
+    def count(self, votes: Mapping[str, Choice]) -> Tally:
+        """Decided as soon as the missing votes cannot change the result."""
+        approving = {member for member, vote in votes.items() if vote is Choice.APPROVE}
+        if self.purpose is Purpose.OVERRIDE and (against := [m for m in votes if votes[m] is Choice.REJECT]):
+            return Tally(Result.LOST, f"rejected by {against[0]}")
+        lacking = self.shortfall(approving)
+        if lacking is None:
+            return Tally(Result.WON, f"approved by {', '.join(sorted(approving))}")
+        if hopeless := self.shortfall(approving | (self.voters() - votes.keys())):
+            return Tally(Result.LOST, f"it needs {hopeless}, and can no longer get that")
+        return Tally(Result.PENDING, f"it needs {lacking}")
+
+    def shortfall(self, approving: Set[str]) -> str | None:
+        """What is still needed if just these members approve. More approvals never need more."""
+        terms, roster = self.terms, self.roster
+        for holder in terms.veto:
+            if holder not in approving and holder not in self.consented:
+                return f"the approval of {holder}, who holds a veto"
+        others = approving - {self.proposer}
+        if self.purpose is Purpose.OVERRIDE:
+            # An override stands in for the fraction and the families, never for a veto or for people.
+            people = max(1, terms.humans)
+            return _approvals(people, "approver") if len(others & set(roster.approvers)) < people else None
+        enough = needed(terms.threshold, len(roster.members))
+        if sum(member in approving for member in roster.members) < enough:
+            return f"{enough} of the {len(roster.members)} members of {terms.council} to approve"
+        if others.isdisjoint(roster.members):
+            return "the approval of a member other than the proposer"
+        if terms.humans and len(others & {*roster.humans, *roster.approvers}) < terms.humans:
+            return _approvals(terms.humans, "human") + " other than the proposer"
+        if terms.families and len({roster.families.get(member) for member in others} - {None}) < terms.families:
+            return f"approvals from {terms.families} model families"
+        return None
+
+
+def _approvals(count: int, noun: str) -> str:
+    return f"the approval of {count} {noun}{'s' if count > 1 else ''}"

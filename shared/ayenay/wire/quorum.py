@@ -1,0 +1,223 @@
+"""Requests to the quorum service, its replies and its pushes."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Raw, Struct
+
+from ayenay.wire.errors import Problem
+from ayenay.wire.request import Request
+from ayenay.wire.words import (
+    Attachment,
+    Basis,
+    Choice,
+    Confidence,
+    Digest,
+    Execution,
+    Key,
+    PublicKey,
+    Purpose,
+    Roster,
+    Seq,
+    Signature,
+    State,
+    Terms,
+)
+
+BALLOT_TOPIC = "ballot"
+VERDICT_TOPIC = "verdict"
+
+
+class VoteView(Struct, frozen=True):
+    member: str
+    vote: Choice
+    reason: str | None
+    confidence: str | None
+    round: int
+    late: bool
+    at: datetime
+
+
+class BallotPaper(Struct, frozen=True, omit_defaults=True):
+    """All that a voter needs. `proposal` is the exact text of the entry whose digest the vote signs."""
+
+    id: str
+    round: int
+    purpose: Purpose
+    deadline: datetime
+    proposal: str
+    attachments: list[Attachment]
+    earlier: list[VoteView] = []
+    trace: str | None = None
+
+
+class UndoView(Struct, frozen=True):
+    action: str
+    args: Any
+
+
+class Decision(Struct, frozen=True):
+    """A proposal and what became of it, as one member may see it."""
+
+    id: str
+    action: str
+    args: Any
+    state: State
+    execution: Execution
+    ratification: str | None
+    # Dissent comes first. While a round is open, only the viewer's own vote in it is here.
+    votes: list[VoteView]
+    seq: int
+    proposer: str
+    rationale: str | None
+    undo: UndoView | None
+    facts: Any
+    rule: Terms
+    roster: Roster
+    policy_version: int
+    opened_at: datetime
+    round: int
+    basis: Basis | None
+    why: str | None
+    # When the open round, the grant or the lease runs out.
+    due_at: datetime | None
+    # Why the proposer cannot claim it now; None if it can.
+    obstacle: Problem | None
+    outcome_detail: str | None
+    # Who has yet to vote, for an admin or auditor with no part in the vote.
+    waiting_on: list[str] | None
+    # Set when the free text is left out: the viewer has no part in this decision and is no auditor.
+    withheld: bool
+    # In the reply to a proposer that sits on the council: the ballot on which it is to approve.
+    ballot: BallotPaper | None = None
+
+    @property
+    def claimable(self) -> bool:
+        return self.obstacle is None
+
+    @property
+    def undecided(self) -> bool:
+        return self.state in (State.PENDING, State.ESCALATED)
+
+    @property
+    def dissent(self) -> list[VoteView]:
+        """The votes that did not approve."""
+        return [vote for vote in self.votes if vote.vote is not Choice.APPROVE]
+
+
+class Standing(Struct, frozen=True):
+    """Where a proposal stands after a command."""
+
+    id: str
+    state: State
+    execution: Execution
+
+
+class Undo(Struct, frozen=True, forbid_unknown_fields=True):
+    action: str
+    args: Raw = Raw(b"{}")
+
+
+class Propose(Request[Decision], frozen=True):
+    verb = "quorum.propose"
+    action: str
+    args: Raw = Raw(b"{}")
+    key: Key | None = None
+    rationale: str | None = None
+    undo: Undo | None = None
+    facts: Raw = Raw(b"null")
+
+
+class CastVote(Request[Standing], frozen=True):
+    verb = "quorum.vote"
+    id: str
+    proposal: Digest
+    round: int
+    vote: Choice
+    key: PublicKey
+    signature: Signature
+    confidence: Confidence | None = None
+    reason: Attachment | None = None
+
+
+class Withdraw(Request[Standing], frozen=True):
+    verb = "quorum.withdraw"
+    id: str
+
+
+class Claim(Request[Standing], frozen=True):
+    """`key` is random for each attempt to run, and only that attempt's retries repeat it."""
+
+    verb = "quorum.claim"
+    id: str
+    args: Raw
+    key: Key
+    lease_s: Annotated[float, Meta(ge=1, le=86_400)] = 30
+
+
+class RenewLease(Request[Standing], frozen=True):
+    verb = "quorum.renew"
+    id: str
+    key: Key
+
+
+class ReportOutcome(Request[Standing], frozen=True):
+    verb = "quorum.outcome"
+    id: str
+    outcome: Literal["succeeded", "failed"]
+    detail: str | None = None
+
+
+class ShowDecision(Request[Decision], frozen=True):
+    verb = "quorum.show"
+    id: str
+
+
+class ShowBallot(Request[BallotPaper], frozen=True):
+    verb = "quorum.ballot"
+    id: str
+
+
+class InboxPage(Struct, frozen=True):
+    """Oldest first. Unless `next` is None, ask again with it as `after`."""
+
+    ballots: list[BallotPaper]
+    next: int | None
+
+
+class ReadInbox(Request[InboxPage], frozen=True):
+    verb = "quorum.inbox"
+    after: Seq = 0
+
+
+class LogPage(Struct, frozen=True):
+    """Newest first. Unless `next` is None, ask again with it as `before`."""
+
+    decisions: list[Decision]
+    next: int | None
+
+
+class ReadLog(Request[LogPage], frozen=True):
+    verb = "quorum.log"
+    state: State | None = None
+    execution: Execution | None = None
+    action: Key | None = None
+    proposer: Key | None = None
+    council: Key | None = None
+    since: Annotated[datetime, Meta(tz=True)] | None = None
+    before: Seq | None = None
+    limit: Annotated[int, Meta(ge=1)] = 20
+
+
+class Workload(Struct, frozen=True):
+    """How many proposals are open, by what they wait for."""
+
+    pending: int
+    escalated: int
+    unclaimed: int
+    claimed: int
+    unknown: int
+
+
+class ShowWorkload(Request[Workload], frozen=True):
+    verb = "quorum.workload"

@@ -1,0 +1,23 @@
+"""The subjects of the bus. The broker lets a member use only those that carry its own name."""
+
+ROOT = "ayenay.v1"
+EVENTS = f"{ROOT}.events.>"
+
+# A reply too large for one message comes in parts, each with this header: "1/3", "2/3", "3/3".
+PART_HEADER = "Ayenay-Part"
+TRACE_HEADER = "traceparent"
+
+
+def request(member: str, verb: str) -> str:
+    """Where `member` sends a request. A verb starts with its service, as in `quorum.propose`."""
+    return f"{ROOT}.req.{member}.{verb}"
+
+
+def replies(member: str) -> str:
+    """The prefix of every subject on which `member` may be answered."""
+    return f"_INBOX.{member}."
+
+
+def to(member: str, topic: str) -> str:
+    """Where `member` is told of ballots, verdicts and refusals."""
+    return f"{ROOT}.to.{member}.{topic}"

@@ -1,0 +1,130 @@
+"""The small types that messages and entries share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+Salt = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
+PublicKey = Annotated[bytes, Meta(min_length=32, max_length=32)]
+Signature = Annotated[bytes, Meta(min_length=64, max_length=64)]
+# A decimal from 0 to 1. It is text so that every language signs the same characters.
+Confidence = Annotated[str, Meta(pattern=r"^(0(\.[0-9]{1,6})?|1(\.0{1,6})?)\Z")]
+Key = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,256}\Z")]
+Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,64}\Z")]
+Seq = Annotated[int, Meta(ge=0, lt=2**62)]
+
+
+class Choice(StrEnum):
+    APPROVE = "approve"
+    REJECT = "reject"
+    ABSTAIN = "abstain"
+    REQUEST_CHANGES = "request_changes"
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+    ESCALATED = "escalated"
+
+
+class Execution(StrEnum):
+    UNCLAIMED = "unclaimed"
+    CLAIMED = "claimed"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class Basis(StrEnum):
+    """What a verdict rests on."""
+
+    VOTES = "votes"
+    POLICY = "policy"
+    OVERRIDE = "override"
+    DEADLINE = "deadline"
+
+
+class Purpose(StrEnum):
+    """What a round of voting decides."""
+
+    VOTE = "vote"
+    OVERRIDE = "override"
+
+
+class Class(StrEnum):
+    ROUTINE = "routine"
+    CONSENSUS = "consensus"
+    CRITICAL = "critical"
+    EMERGENCY = "emergency"
+
+
+class Procedure(StrEnum):
+    ACTIVE = "active"
+    NONE = "none"
+    DENY = "deny"
+
+
+class Kind(StrEnum):
+    AGENT = "agent"
+    HUMAN = "human"
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    AUDITOR = "auditor"
+
+
+class Attachment(Struct, frozen=True):
+    """Free text. Entries and signatures name it by a salted digest, so that it can be erased."""
+
+    salt: Salt
+    text: str
+
+
+class Keys(Struct, frozen=True, forbid_unknown_fields=True):
+    """The public half of a member's credentials."""
+
+    broker: Annotated[str, Meta(pattern=r"^U[A-Z2-7]{55}\Z")]
+    ballot: PublicKey
+
+
+class Member(Struct, frozen=True):
+    name: str
+    kind: Kind
+    keys: Keys
+    roles: tuple[Role, ...] = ()
+    councils: tuple[str, ...] = ()
+    family: str | None = None
+    department: str | None = None
+    revoked: bool = False
+
+
+class Terms(Struct, frozen=True, rename={"class_": "class"}):
+    """What policy demands for one action, with every default filled in."""
+
+    procedure: Procedure
+    council: str
+    class_: Class
+    threshold: str
+    humans: int
+    families: int
+    veto: tuple[str, ...]
+    recuse: bool
+    escalate: bool
+    deadline_s: float
+    grant_s: float
+
+
+class Roster(Struct, frozen=True):
+    """Who may vote on one proposal. It is frozen when the proposal opens."""
+
+    members: tuple[str, ...] = ()
+    approvers: tuple[str, ...] = ()
+    # Which of `members` are people, and the model family of those that have one.
+    humans: tuple[str, ...] = ()
+    families: dict[str, str] = {}
