@@ -85,22 +85,12 @@ def _from_apt(package: Package, scratch: Path) -> None:
     (scratch / "lists" / "partial").mkdir(parents=True)
     # The system's hooks would write outside these folders.
     (scratch / "apt.conf").write_text(
-        "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n"
-        "#clear APT::Update::Post-Invoke-Success;\n"
+        "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n"
     )
-    apt = [
-        "apt-get",
-        "-qq",
-        "-c",
-        "apt.conf",
-        f"-oDir::State::Lists={scratch}/lists",
-        f"-oDir::Cache={scratch}",
-    ]
+    apt = ["apt-get", "-qq", "-c", "apt.conf", f"-oDir::State::Lists={scratch}/lists", f"-oDir::Cache={scratch}"]
 
     def run(*command: str) -> None:
-        done = subprocess.run(
-            command, cwd=scratch, capture_output=True, errors="replace", timeout=DOWNLOAD_TIMEOUT_S
-        )
+        done = subprocess.run(command, cwd=scratch, capture_output=True, errors="replace", timeout=DOWNLOAD_TIMEOUT_S)
         if done.returncode != 0:
             raise OSError(done.stderr.strip())
 

@@ -1,0 +1,1 @@
+"""The services, the local stack and the command line."""

@@ -1,0 +1,3 @@
+from ayenay_services.cli.main import main
+
+main()

@@ -1,0 +1,36 @@
+"""Three example voters. Each looks at the file that is to be deleted, in its own way."""
+
+import filecmp
+import time
+from pathlib import Path
+
+from ayenay import Ballot, Vote
+
+DAY_S = 86_400
+
+
+async def backups(ballot: Ballot) -> Vote:
+    """Approves if the backup folder holds an identical copy."""
+    path = Path(ballot.args["path"])
+    copy = path.parent / "backup" / path.name
+    if copy.exists() and filecmp.cmp(path, copy, shallow=False):
+        return Vote("approve", reason=f"backup/{path.name} is an identical copy.")
+    return Vote("reject", reason=f"There is no backup of {path.name}.")
+
+
+async def references(ballot: Ballot) -> Vote:
+    """Approves if no configuration file names it."""
+    path = Path(ballot.args["path"])
+    for config in path.parent.glob("*.conf"):
+        if path.name in config.read_text():
+            return Vote("reject", reason=f"{config.name} still refers to {path.name}.")
+    return Vote("approve", reason="No configuration refers to it.")
+
+
+async def retention(ballot: Ballot) -> Vote:
+    """Approves if it has not changed for 30 days."""
+    age_days = (time.time() - Path(ballot.args["path"]).stat().st_mtime) / DAY_S
+    return Vote("approve" if age_days >= 30 else "reject", reason=f"It last changed {age_days:.0f} days ago.")
+
+
+VOTERS = (backups, references, retention)

@@ -1,0 +1,102 @@
+"""What all commands share: `--json`, `--as`, option types, and how an error ends the process."""
+
+import asyncio
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+import ayenay
+from ayenay.core import values
+from ayenay.core.durations import parse_duration
+from ayenay.wire.errors import Error, Failure
+from ayenay_services.cli.terminal import print_json, say
+from ayenay_services.platform.telemetry import start_tracing
+
+if TYPE_CHECKING:
+    from ayenay.client.connecting import Connecting
+
+Value = TypeVar("Value")
+
+
+class Invocation:
+    def __init__(self, member: str | None, as_json: bool) -> None:
+        self.member = member
+        self.as_json = as_json
+
+    def connect(self, **options: Any) -> "Connecting":
+        start_tracing("ayenay-cli")
+        return ayenay.connect(member=self.member, **options)
+
+    def emit(self, value: Value, for_people: Callable[[Value], object]) -> None:
+        if self.as_json:
+            print_json(value)
+        else:
+            for_people(value)
+
+    def note(self, text: str) -> None:
+        """Progress, which is no part of the result."""
+        say(text, err=True, dim=True)
+
+
+def command(
+    parent: click.Group | None = None,
+    *,
+    acts: bool = True,
+    exit_code: Callable[[Error], int] = lambda _: 1,
+    **settings: Any,
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command whose function, sync or async, takes an `Invocation` first and may return an exit code.
+
+    `acts` is False for one that is run as no member.
+    """
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        @functools.wraps(function)
+        def call(as_json: bool, member: str | None = None, **options: Any) -> int:
+            before = click.get_current_context().find_root().params
+            invocation = Invocation(member or before["member"], as_json or before["as_json"])
+            try:
+                result = function(invocation, **options)
+                return (asyncio.run(result) if inspect.iscoroutine(result) else result) or 0
+            except Error as error:
+                invocation.emit(Failure(error.problem), _print_failure)
+                return exit_code(error)
+
+        made: click.Command = (parent.command if parent else click.command)(**settings)(call)
+        if acts:
+            made.params.append(click.Option(["--as", "member"], metavar="NAME", help="Act as this local member."))
+        made.params.append(click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."))
+        return made
+
+    return decorate
+
+
+def _print_failure(failure: Failure) -> None:
+    say(f"error: {failure.error.message} [{failure.error.code}]", err=True, fg="red")
+
+
+def duration(text: str | float) -> float:
+    """An option's type. A bare number is seconds."""
+    return parse_duration(f"{text}s" if str(text).replace(".", "", 1).isdecimal() else str(text))
+
+
+def json_object(option: str, text: str | None) -> dict[str, Any] | None:
+    """JSON as typed, or `@FILE` for a file's content, where `@-` is standard input."""
+    if text is None:
+        return None
+    if text.startswith("@"):
+        text = read_text(text[1:])
+    return values.parse(option, text.encode(errors="surrogateescape")).value
+
+
+def read_text(path: str) -> str:
+    try:
+        with click.open_file(path, encoding="utf-8-sig") as file:
+            return str(file.read())
+    except OSError as error:
+        raise Error(ayenay.Code.NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError as error:
+        raise Error(ayenay.Code.MALFORMED, f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from None

@@ -1,0 +1,184 @@
+"""`member`. A seed is made where it will be kept, and only public keys travel."""
+
+import base64
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from ayenay.client.credentials import Credentials
+from ayenay.client.home import Home
+from ayenay.core.names import check_name
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.roster import Enrolment
+from ayenay.wire.words import Keys, Kind, Member, Role
+from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.terminal import print_table, say
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_ROLES = click.Choice([role.value for role in Role])
+_out = click.option("--out", type=_FILE, help="Where to write the credentials. Default: the local stack's folder.")
+_public_key = click.option("--public-key", help="Keys made elsewhere with `member keygen`. No secret is made here.")
+
+
+@click.group()
+def member() -> None:
+    """Enrol, list, change and revoke members."""
+
+
+@command(member)
+@click.argument("name")
+@click.option("--kind", type=click.Choice([kind.value for kind in Kind]), default="agent", show_default=True)
+@click.option("--council", "councils", multiple=True, help="A council to vote in. With none, it only proposes.")
+@click.option("--role", "roles", multiple=True, type=_ROLES)
+@click.option("--family", help="The family of the model behind it.")
+@click.option("--department")
+@_out
+@_public_key
+async def add(invocation: Invocation, name: str, out: Path | None, public_key: str | None, **traits: Any) -> None:
+    """Enrol NAME, and write its credentials file."""
+    check_name("member", name)
+    async with invocation.connect() as me:
+        await _issue(invocation, name, out, public_key, lambda keys: me.enrol(name, keys, **traits), "Enrolled")
+
+
+@command(member)
+@click.argument("name")
+@_out
+@_public_key
+async def rotate(invocation: Invocation, name: str, out: Path | None, public_key: str | None) -> None:
+    """Give NAME new keys. The old ones stop working; the votes that they signed stand."""
+    async with invocation.connect() as me:
+        await _issue(invocation, name, out, public_key, lambda keys: me.rotate(name, keys), "Rotated the keys of")
+
+
+@command(member)
+@click.argument("name")
+@click.option("--council", "councils", multiple=True, help="Its councils from now on; '' for none.")
+@click.option("--role", "roles", multiple=True, help="Its roles from now on (admin, auditor); '' for none.")
+@click.option("--family", help="'' for none.")
+@click.option("--department", help="'' for none.")
+async def update(invocation: Invocation, name: str, **traits: Any) -> None:
+    """Change NAME's councils, roles, family or department. Open proposals keep their roster."""
+    changes: dict[str, Any] = {
+        trait: [each for each in value if each] if isinstance(value, tuple) else value or None
+        for trait, value in traits.items()
+        if value not in (None, ())
+    }
+    async with invocation.connect() as me:
+        invocation.emit(await me.update_member(name, **changes), lambda changed: _print_members([changed]))
+
+
+@command(member)
+@click.argument("name")
+async def revoke(invocation: Invocation, name: str) -> None:
+    """Shut NAME out for good. Unused grants that needed its approval can no longer be claimed."""
+    async with invocation.connect() as me:
+        invocation.emit(await me.revoke(name), lambda revoked: say(f"Revoked {revoked.name}."))
+
+
+@command(member, name="list")
+async def list_members(invocation: Invocation) -> None:
+    """List the members."""
+    async with invocation.connect() as me:
+        invocation.emit(await me.members(), _print_members)
+
+
+@command(member, acts=False)
+@click.argument("file", type=_FILE)
+def keygen(invocation: Invocation, file: Path) -> None:
+    """Make a secret seed in FILE, and print its public key for an admin to enrol."""
+    if file.exists():
+        raise Error(Code.CONFLICT, f"{file} exists, and will not be overwritten")
+    credentials = Credentials.generate()
+    _write(credentials, file)
+    text = f"{credentials.keys.broker}:{base64.b64encode(credentials.keys.ballot).decode()}"
+    invocation.emit({"public_key": text, "creds": file}, lambda _: say(text))
+    invocation.note("Give this to an admin, for `ayenay member add NAME --public-key KEY`.")
+
+
+@command(member, acts=False)
+@click.argument("file", type=_FILE)
+@click.argument("jwt")
+def join(invocation: Invocation, file: Path, jwt: str) -> None:
+    """Complete FILE, made by `member keygen`, with the JWT that the admin got by enrolling its key."""
+    credentials = Credentials.read(file).with_jwt(jwt.strip())
+    _write(credentials, file)
+    invocation.emit({"name": credentials.name, "creds": file}, lambda _: say(f"{file} now names {credentials.name}."))
+
+
+async def _issue(
+    invocation: Invocation,
+    name: str,
+    out: Path | None,
+    public_key: str | None,
+    register: Callable[[Keys], Awaitable[Enrolment]],
+    did: str,
+) -> None:
+    if public_key and out:
+        raise click.UsageError("--public-key makes no credentials file, so --out cannot apply")
+    if public_key:
+        enrolment, path = await register(_parse_keys(public_key)), None
+        where = f"Its owner now runs:\nayenay member join FILE {enrolment.jwt}"
+    else:
+        path = out or Home().creds_file(name)
+        enrolment = await _register_new_keys(name, path, register)
+        where = f"Its credentials are in {path}"
+    councils = ", ".join(enrolment.member.councils)
+    seats = f"voting in {councils}" if councils else "on no council"
+    result = msgspec.to_builtins(enrolment.member) | {"jwt": enrolment.jwt, "creds": path}
+    invocation.emit(result, lambda _: say(f"{did} {name}, {seats}. {where}"))
+
+
+async def _register_new_keys(name: str, path: Path, register: Callable[[Keys], Awaitable[Enrolment]]) -> Enrolment:
+    """The seed is on disk before it is enrolled, so a run that loses its reply can simply be repeated."""
+    if path.exists() and Credentials.read(path).name != name:
+        raise Error(Code.CONFLICT, f"{path} holds another member's credentials, and will not be overwritten")
+    pending = path.with_name(f"{path.name}.pending")
+    credentials = Credentials.read(pending) if pending.exists() else Credentials.generate()
+    _write(credentials, pending)
+    try:
+        enrolment = await register(credentials.keys)
+    except Error as error:
+        if not (error.passing or error.code in (Code.REVOKED, Code.INTERNAL)):
+            pending.unlink()
+        raise
+    _write(credentials.with_jwt(enrolment.jwt), path)
+    pending.unlink()
+    return enrolment
+
+
+def _write(credentials: Credentials, path: Path) -> None:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        credentials.write(path)
+    except OSError as error:
+        raise Error(Code.BAD_CREDENTIALS, f"cannot write {path}: {error.strerror}") from None
+
+
+def _parse_keys(text: str) -> Keys:
+    broker, _, ballot = text.strip().partition(":")
+    try:
+        return msgspec.convert({"broker": broker, "ballot": ballot}, Keys)
+    except msgspec.ValidationError:
+        raise Error(Code.MALFORMED, "--public-key: must be the line that `ayenay member keygen` printed") from None
+
+
+def _print_members(members: list[Member]) -> None:
+    print_table(
+        ["name", "kind", "roles", "councils", "family", "department", ""],
+        (
+            [
+                each.name,
+                each.kind,
+                ", ".join(each.roles),
+                ", ".join(each.councils),
+                each.family or "",
+                each.department or "",
+                "revoked" if each.revoked else "",
+            ]
+            for each in members
+        ),
+    )

@@ -1,0 +1,80 @@
+"""`policy`."""
+
+import click
+
+from ayenay.core.durations import format_duration
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.roster import Explanation, PolicyView
+from ayenay.wire.words import Procedure
+from ayenay_services.cli.describe import demands
+from ayenay_services.cli.invocation import Invocation, command, json_object, read_text
+from ayenay_services.cli.terminal import print_fields, safe, say
+
+
+@click.group()
+def policy() -> None:
+    """Apply, show and explain the policy."""
+
+
+@command(policy)
+@click.argument("file")
+async def apply(invocation: Invocation, file: str) -> None:
+    """Make FILE the policy, at once, and point out rules that can never match or pass."""
+    text = read_text(file)
+    async with invocation.connect() as me:
+        try:
+            invocation.emit(await me.apply_policy(text), _print_applied)
+        except Error as error:
+            about_the_file = error.code in (Code.BAD_POLICY, Code.UNKNOWN_COUNCIL, Code.BAD_NAME)
+            raise Error(error.code, f"{file}: {error}" if about_the_file else error.message) from None
+
+
+@command(policy)
+async def show(invocation: Invocation) -> None:
+    """Print the policy in force, as it was written."""
+    async with invocation.connect() as me:
+        view = await me.policy()
+    invocation.note(f"Version {view.version}" if view.version else "Built in: one council, default, at 2/3.")
+    invocation.emit(view, _print_text)
+
+
+@command(policy)
+@click.argument("action")
+@click.option("--args", metavar="JSON", help="The action's arguments, or @FILE.")
+@click.option("--proposer", metavar="NAME", help="Default: you.")
+async def explain(invocation: Invocation, action: str, args: str | None, proposer: str | None) -> None:
+    """Say how a proposal of ACTION would be treated, without making it."""
+    arguments = json_object("--args", args)
+    async with invocation.connect() as me:
+        invocation.emit(await me.explain(action, arguments, proposer=proposer), _print_explanation)
+
+
+def _print_text(view: PolicyView) -> None:
+    for line in view.text.splitlines():
+        click.echo("\t".join(map(safe, line.split("\t"))))
+
+
+def _print_applied(view: PolicyView) -> None:
+    say(f"Policy version {view.version} is in force.")
+    for warning in view.warnings:
+        say(f"warning: {warning}", fg="yellow")
+
+
+def _print_explanation(found: Explanation) -> None:
+    rule, version = found.rule, found.policy_version
+    say(
+        f"Rule {found.number} of policy version {version} applies."
+        if found.number
+        else "No rule matches, so the default applies."
+    )
+    voted = rule.procedure is Procedure.ACTIVE
+    print_fields(
+        [
+            ("needs", demands(rule, found.roster)),
+            ("approvers", ", ".join(found.roster.approvers) if rule.humans or rule.escalate else None),
+            ("deadline", format_duration(rule.deadline_s) if voted else None),
+            ("grant lasts", None if rule.procedure is Procedure.DENY else format_duration(rule.grant_s)),
+            *(("note", note) for note in found.notes),
+            ("refused", found.cannot_pass),
+        ]
+    )

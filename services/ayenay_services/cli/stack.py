@@ -1,0 +1,106 @@
+"""`up` and `down`."""
+
+import asyncio
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NoReturn
+
+import click
+import msgspec
+
+from ayenay.client.home import Home
+from ayenay.wire.errors import Code, Error, Failure
+from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.terminal import print_fields, say
+from ayenay_services.local import stack
+from ayenay_services.local.provision import read_root
+from ayenay_services.local.servers import programs_for
+from ayenay_services.platform.settings import load_settings
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """The first signal to stop raises KeyboardInterrupt. Later ones cannot cut the clean-up short."""
+
+    def interrupt(*_: object) -> NoReturn:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    # Under nohup, a closed terminal is not meant to stop anything.
+    heeded = [each for each in _STOP_SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+    for number in heeded:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    except OSError as error:
+        raise Error(Code.STACK_FAILED, str(error)) from None
+
+
+@command(acts=False)
+@click.option("--detach", "-d", is_flag=True, help="Return once the stack answers, and leave it running.")
+@click.option("--config", type=click.Path(path_type=Path), envvar="AYENAY_CONFIG", help="The ayenay.toml to read.")
+def up(invocation: Invocation, detach: bool, config: Path | None) -> None:
+    """Start NATS, Postgres, Redis and the services on loopback. All data is kept in AYENAY_HOME."""
+    home = Home()
+    load_settings(config)
+    config = config and config.absolute()
+    if detach:
+        with stoppable():
+            _detach(invocation, home, config)
+        _announce(invocation, home, "`ayenay down` stops it.")
+        return
+    with suppress(KeyboardInterrupt), stoppable(), stack.Stack(home, config) as running:
+        _announce(invocation, home, "Ctrl-C stops it.")
+        running.supervise(invocation.note)
+
+
+@command(acts=False)
+def down(invocation: Invocation) -> None:
+    """Stop the local stack. Its data is kept."""
+    stopped = stack.stop(Home())
+    invocation.emit({"stopped": stopped}, lambda _: say("Stopped." if stopped else "It was not running."))
+
+
+def _detach(invocation: Invocation, home: Home, config: Path | None) -> None:
+    if stack.is_running(home):
+        invocation.note("The stack is already running." + (" To change its settings, stop it first." if config else ""))
+        asyncio.run(stack.ping(home.endpoints().nats, read_root(home.secrets), timeout_s=30))
+        return
+    # Here rather than in the background, where nobody would see the progress of an install.
+    programs_for(home)
+    stack.make_home(home)
+    with (home.logs / "up.log").open("ab") as log:
+        supervisor = subprocess.Popen(
+            [*stack.AYENAY, "up", "--json", *(["--config", str(config)] if config else [])],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        first_line = supervisor.stdout.readline() if supervisor.stdout else b""
+    except KeyboardInterrupt:
+        supervisor.terminate()
+        supervisor.wait()
+        raise
+    if not first_line:
+        raise Error(Code.STACK_FAILED, f"the stack did not start; see {home.logs / 'up.log'}")
+    if first_line.startswith(b'{"error":'):
+        raise Error.of(msgspec.json.decode(first_line, type=Failure).error)
+
+
+def _announce(invocation: Invocation, home: Home, how_to_stop: str) -> None:
+    endpoints = home.endpoints()
+    facts = {"home": str(home.path), "nats": endpoints.nats, "admin": endpoints.admin}
+
+    def for_people(_: object) -> None:
+        say(f"ayenay is up. {how_to_stop}", fg="green")
+        print_fields(facts.items())
+
+    invocation.emit(facts, for_people)

@@ -1,0 +1,1 @@
+"""The local stack: real servers on loopback, kept in one folder."""

@@ -1,0 +1,50 @@
+"""Runs any set of services in one process, until it is told to stop."""
+
+import asyncio
+import signal
+from collections.abc import Collection
+from contextlib import AsyncExitStack, suppress
+from importlib import import_module
+
+import structlog
+from msgspec.structs import replace
+
+from ayenay.client.home import Home
+from ayenay.wire.errors import Code, Error
+from ayenay_services.local.catalog import SERVICES
+from ayenay_services.platform.runtime import Runtime
+from ayenay_services.platform.settings import Settings
+
+log = structlog.get_logger()
+
+
+def with_local_defaults(settings: Settings) -> Settings:
+    """With no server named, a service joins the local stack as one more replica."""
+    named = {"url": settings.url, "postgres": settings.postgres, "redis": settings.redis, "secrets": settings.secrets}
+    if not any(named.values()):
+        home = Home()
+        local = home.endpoints()
+        return replace(settings, url=local.nats, postgres=local.postgres, redis=local.redis, secrets=home.secrets)
+    if missing := [f"AYENAY_{name.upper()}" for name, value in named.items() if not value]:
+        raise Error(Code.BAD_SETTINGS, f"set {', '.join(missing)} too, or none of the four to use the local stack")
+    return settings
+
+
+async def serve(names: Collection[str], settings: Settings) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with AsyncExitStack() as exits:
+        runtimes = []
+        for name in (name for name in SERVICES if name in names):
+            with structlog.contextvars.bound_contextvars(service=name):
+                runtimes.append(runtime := Runtime(name, settings, exits))
+                await runtime.start(import_module(f"ayenay_services.{name}.service").wire_up)
+                log.info("serving")
+        while not stop.is_set():
+            # nats-py gives up after some errors from the broker. A deaf service must not look alive.
+            if any(runtime.bus.link.nats.is_closed for runtime in runtimes):
+                raise Error(Code.UNAVAILABLE, "the broker closed a service's connection for good")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), 1)
+        log.info("draining")

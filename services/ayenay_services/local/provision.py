@@ -1,0 +1,133 @@
+"""Makes a deployment's keys and passwords, each service's share of them, and the broker's configuration."""
+
+import getpass
+import json
+import re
+import secrets
+from pathlib import Path
+from typing import Self
+
+import msgspec
+import nkeys
+
+from ayenay.client.credentials import Credentials, write_private
+from ayenay.wire import subjects
+from ayenay_services.local.catalog import SERVICES
+from ayenay_services.platform.authority import (
+    ACCOUNT_UPDATE,
+    Authority,
+    account_limits,
+    issue,
+    new_seed,
+    permissions,
+    public_key,
+)
+from ayenay_services.platform.identity import Founder, Identity, broker_name
+
+# Room for the largest ballot, whose JSON holds other JSON as escaped text.
+_MAX_PAYLOAD = 4 * 1024 * 1024
+
+
+class ServiceSecrets(msgspec.Struct, frozen=True):
+    seed: str
+    database_password: str
+
+
+class Root(msgspec.Struct):
+    """`root.json`: all that a deployment's other secrets are made from. No service is given it."""
+
+    deployment: str
+    operator: str
+    account_signer: str
+    system: str
+    account: str
+    member_signer: str
+    updater: str
+    postgres_password: str
+    redis_password: str
+    founder: Founder
+    services: dict[str, ServiceSecrets] = {}
+
+    @classmethod
+    def generate(cls, founder: Founder) -> Self:
+        return cls(
+            deployment=f"ayenay-{secrets.token_hex(8)}",
+            operator=new_seed(nkeys.PREFIX_BYTE_OPERATOR),
+            account_signer=new_seed(nkeys.PREFIX_BYTE_OPERATOR),
+            system=new_seed(nkeys.PREFIX_BYTE_ACCOUNT),
+            account=new_seed(nkeys.PREFIX_BYTE_ACCOUNT),
+            member_signer=new_seed(nkeys.PREFIX_BYTE_ACCOUNT),
+            updater=new_seed(nkeys.PREFIX_BYTE_USER),
+            postgres_password=secrets.token_hex(24),
+            redis_password=secrets.token_hex(24),
+            founder=founder,
+        )
+
+    def authority(self) -> Authority:
+        rights = permissions([ACCOUNT_UPDATE], [subjects.replies(broker_name("updater")) + ">"])
+        jwt = issue(self.system, "user", public_key(self.updater), broker_name("updater"), rights)
+        updater = Credentials(self.updater, jwt).text()
+        return Authority(public_key(self.account), self.member_signer, self.account_signer, updater)
+
+    def identity(self, service: str) -> Identity:
+        name, own = broker_name(service), self.services[service]
+        rights = permissions(
+            publish=["_INBOX.>", subjects.to("*", "refused"), subjects.request(name, ">"), *SERVICES[service]],
+            subscribe=[subjects.request("*", f"{service}.>"), subjects.replies(name) + ">", subjects.EVENTS],
+        )
+        creds = Credentials(own.seed, issue(self.account, "user", public_key(own.seed), name, rights)).text()
+        if service == "roster":
+            return Identity(self.deployment, creds, own.database_password, self.authority(), self.founder)
+        return Identity(self.deployment, creds, own.database_password)
+
+    def database_passwords(self) -> dict[str, str]:
+        return {service: own.database_password for service, own in self.services.items()}
+
+    def broker_config(self, listen: str, folder: Path) -> str:
+        system, account = public_key(self.system), public_key(self.account)
+        signers = {"system_account": system, "signing_keys": [public_key(self.account_signer)]}
+        # The preloaded account is dated at the epoch, so that it never replaces one that lists revocations.
+        preloaded = {
+            system: issue(self.account_signer, "account", system, "system", account_limits()),
+            account: self.authority().account_jwt([], issued_at=1),
+        }
+        config = {
+            "listen": listen,
+            "max_payload": _MAX_PAYLOAD,
+            "operator": issue(self.operator, "operator", public_key(self.operator), self.deployment, signers),
+            "system_account": system,
+            "resolver": {"type": "full", "dir": str(folder)},
+            "resolver_preload": preloaded,
+        }
+        return "".join(f"{key}: {json.dumps(value, indent=2, ensure_ascii=False)}\n" for key, value in config.items())
+
+
+def read_root(folder: Path) -> Root:
+    return msgspec.json.decode((folder / "root.json").read_bytes(), type=Root)
+
+
+def provision(folder: Path, members: Path) -> Root:
+    """Make what is missing, and write every service's secrets anew. Safe to repeat."""
+    for private in (folder, members):
+        private.mkdir(mode=0o700, exist_ok=True)
+    path = folder / "root.json"
+    root = read_root(folder) if path.exists() else _found(members)
+    for service in SERVICES:
+        root.services.setdefault(service, ServiceSecrets(new_seed(nkeys.PREFIX_BYTE_USER), secrets.token_hex(24)))
+    write_private(path, msgspec.json.encode(root))
+    for service in SERVICES:
+        write_private(folder / f"{service}.json", msgspec.json.encode(root.identity(service)))
+    return root
+
+
+def _found(members: Path) -> Root:
+    """A new deployment, whose first admin is the person who starts it."""
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):
+        user = ""
+    name = re.sub(r"[^A-Za-z0-9_-]+", "-", user).strip("-_")[:64] or "admin"
+    credentials = Credentials.generate()
+    root = Root.generate(Founder(name, credentials.keys))
+    credentials.with_jwt(root.authority().member_jwt(name, credentials.keys.broker)).write(members / f"{name}.creds")
+    return root

@@ -1,0 +1,193 @@
+"""One local stack: starts the servers and the services, restarts what dies, and stops it all."""
+
+import asyncio
+import os
+import random
+import signal
+import socket
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+import asyncpg
+import filelock
+import msgspec
+
+from ayenay.client.credentials import Credentials, write_private
+from ayenay.client.home import Endpoints, Home
+from ayenay.client.link import Link
+from ayenay.wire.errors import Code, Error
+from ayenay_services.local.catalog import SERVICES
+from ayenay_services.local.processes import SUPERVISOR, Processes
+from ayenay_services.local.provision import Root, provision
+from ayenay_services.local.servers import DATABASE_OWNER, HOST, Servers
+from ayenay_services.platform.migrations import migrate
+
+SERVERS = ("nats", "postgres", "redis")
+AYENAY = (sys.executable, "-P", "-m", "ayenay_services.cli")
+# Below the range that the system gives to outgoing connections, which could take a port while we restart.
+_PORTS = range(20_000, 32_000)
+_READY_S = 120
+_RESTART_S = 0.5
+
+
+class Stack:
+    def __init__(self, home: Home, config: Path | None = None) -> None:
+        self.home = home
+        self.processes = Processes(home)
+        self._config = config
+        self._lock = filelock.FileLock(home.path / "up.lock", blocking=False)
+
+    def __enter__(self) -> Self:
+        """Returns once the stack answers."""
+        make_home(self.home)
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise Error(Code.CONFLICT, f"the stack in {self.home.path} is already running") from None
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.processes.stop_all()
+        finally:
+            self._lock.release()
+
+    def supervise(self, report: Callable[[str], None]) -> None:
+        """Start again whatever dies, until interrupted."""
+        while True:
+            time.sleep(_RESTART_S)
+            for name, child in list(self.processes.children.items()):
+                if child.poll() is not None:
+                    report(f"{name} ended with status {child.returncode}, and is being started again")
+                    self.launch(name)
+
+    def launch(self, name: str) -> None:
+        if name in SERVERS:
+            self._servers.start(name, self._ports[name])
+            return
+        options = ["--config", str(self._config)] if self._config else []
+        self.processes.start(name, [*AYENAY, "serve", *options], env=os.environ | self.service_environment())
+
+    def service_environment(self) -> dict[str, str]:
+        """The database's URL has no password: each service brings its own."""
+        return {
+            "AYENAY_URL": self.endpoints.nats,
+            "AYENAY_POSTGRES": f"postgresql://{HOST}:{self._ports['postgres']}/ayenay",
+            "AYENAY_REDIS": self.endpoints.redis,
+            "AYENAY_SECRETS": str(self.home.secrets),
+        }
+
+    def _start(self) -> None:
+        # We hold the lock, so whatever is still running was left by a crash.
+        self.processes.stop_all()
+        self.processes.mark(SUPERVISOR, os.getpid())
+        self.root = provision(self.home.secrets, self.home.members)
+        self._servers = Servers(self.home, self.root, self.processes)
+        self._ports = _choose_ports(self.home)
+        self.endpoints = _endpoints(self.root, self._ports)
+        write_private(self.home.endpoints_file, msgspec.json.format(msgspec.json.encode(self.endpoints)))
+        for name in SERVERS:
+            self.launch(name)
+        self._wait_for(self._prepare_database)
+        self._wait_for(self._knock)
+        self.launch("services")
+        self._wait_for(lambda: ping(self.endpoints.nats, self.root))
+
+    async def _prepare_database(self) -> None:
+        db = await asyncpg.connect(self.endpoints.postgres, database="postgres")
+        try:
+            if not await db.fetchval("SELECT true FROM pg_database WHERE datname = 'ayenay'"):
+                await db.execute("CREATE DATABASE ayenay")
+        finally:
+            await db.close()
+        await migrate(self.endpoints.postgres, self.root.database_passwords())
+
+    async def _knock(self) -> None:
+        for name in ("nats", "redis"):
+            socket.create_connection((HOST, self._ports[name]), timeout=1).close()
+
+    def _wait_for(self, step: Callable[[], Awaitable[None]]) -> None:
+        async def keep_trying() -> None:
+            give_up_at = time.monotonic() + _READY_S
+            while True:
+                for name, child in self.processes.children.items():
+                    if child.poll() is not None:
+                        raise Error(Code.STACK_FAILED, f"{name} did not start:\n{self.processes.last_words(name)}")
+                try:
+                    return await step()
+                except (OSError, asyncpg.CannotConnectNowError, Error) as error:
+                    if isinstance(error, Error) and not error.passing:
+                        raise
+                    if time.monotonic() > give_up_at:
+                        raise Error(
+                            Code.STACK_FAILED, f"the stack did not answer ({error}); see {self.home.logs}"
+                        ) from None
+                await asyncio.sleep(0.02)
+
+        asyncio.run(keep_trying())
+
+
+async def ping(url: str, root: Root, timeout_s: float = 0.3) -> None:
+    """Raises unless every service answers. It asks as a service, since any member may have been revoked."""
+    link = await Link(url, Credentials.parse(root.identity("roster").creds), timeout_s).open()
+    try:
+        for service in SERVICES:
+            await link.ping(service)
+    finally:
+        await link.close()
+
+
+def make_home(home: Home) -> None:
+    for folder in (home.path, home.logs):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def is_running(home: Home) -> bool:
+    supervisor = Processes(home).marks().get(SUPERVISOR)
+    return supervisor is not None and supervisor.alive()
+
+
+def stop(home: Home) -> bool:
+    """Stop a stack from outside, also one whose supervisor has crashed. Tells whether anything was running."""
+    processes, running = Processes(home), is_running(home)
+    if supervisor := processes.marks().get(SUPERVISOR):
+        supervisor.stop(signal.SIGTERM, patience_s=60)
+    return bool(processes.stop_all()) or running
+
+
+def _endpoints(root: Root, ports: dict[str, int]) -> Endpoints:
+    return Endpoints(
+        nats=f"nats://{HOST}:{ports['nats']}",
+        postgres=f"postgresql://{DATABASE_OWNER}:{root.postgres_password}@{HOST}:{ports['postgres']}/ayenay",
+        redis=f"redis://:{root.redis_password}@{HOST}:{ports['redis']}",
+        admin=root.founder.name,
+    )
+
+
+def _choose_ports(home: Home) -> dict[str, int]:
+    """The same as last time if they are free, so that running agents find the stack again."""
+    last = home.endpoints() if home.endpoints_file.exists() else None
+    ports: dict[str, int] = {}
+    for name in SERVERS:
+        port = urlsplit(getattr(last, name)).port if last else None
+        while port is None or port in ports.values() or not _is_free(port):
+            port = random.SystemRandom().choice(_PORTS)
+        ports[name] = port
+    return ports
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,161 @@
+"""Serves a service's requests: who sent them, bounded concurrency, error mapping and a drain."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+import nats.errors
+import structlog
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from ayenay.client import tracing
+from ayenay.client.link import Link
+from ayenay.core import limits, values
+from ayenay.core.names import NAME, suggestion
+from ayenay.wire import subjects
+from ayenay.wire.errors import Code, Error, Failure
+from ayenay.wire.request import Request
+from ayenay_services.platform.rates import Rates
+
+log = structlog.get_logger()
+
+# Work in hand is weighed in bytes, and even the smallest request has some weight.
+_REQUEST_WEIGHT = 16 * limits.KIB
+_MEMBER_WEIGHT = 32 * 1024 * limits.KIB
+_TOTAL_WEIGHT = 4 * _MEMBER_WEIGHT
+# The broker counts headers toward its payload limit, and closes a connection that goes over it.
+_HEADER_ROOM = 1024
+_DRAIN_S = 10
+
+AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
+Handler = Callable[[str, Any], Awaitable[Any]]
+encode = msgspec.json.Encoder(decimal_format="number").encode
+
+
+class Bus:
+    def __init__(self, link: Link, service: str, rates: Rates) -> None:
+        self.link = link
+        self._service = service
+        self._rates = rates
+        self._routes: dict[str, tuple[Callable[[bytes], Any], Handler]] = {}
+        self._subscription: Subscription | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._weights: Counter[str] = Counter()
+        self._weight = 0
+
+    def route(
+        self, request: type[AnyRequest], handler: Callable[[str, AnyRequest], Awaitable[Any]], verb: str = ""
+    ) -> None:
+        """`handler(sender, request)` returns the reply or raises `Error`. The broker vouches for the sender."""
+        self._routes[verb or request.verb] = (msgspec.json.Decoder(request).decode, handler)
+
+    async def listen(self) -> None:
+        """Replicas share the requests."""
+        subject = subjects.request("*", f"{self._service}.>")
+        self._subscription = await self.link.nats.subscribe(subject, queue=self._service, cb=self._receive)
+        await self.link.nats.flush()
+
+    async def drain(self) -> None:
+        """Take no more requests, and finish those in hand."""
+        with suppress(TimeoutError, nats.errors.Error):
+            async with asyncio.timeout(_DRAIN_S):
+                if self._subscription and self.link.nats.is_connected:
+                    await self._subscription.drain()  # type: ignore[no-untyped-call]
+                while self._tasks:
+                    await asyncio.wait(self._tasks)
+
+    async def push(self, member: str, topic: str, payload: bytes) -> None:
+        """A hint, which may be lost. One too large for a message goes empty, and means "ask"."""
+        await self.publish(subjects.to(member, topic), payload if len(payload) <= self._room() else b"")
+
+    async def publish(self, subject: str, payload: bytes, headers: dict[str, str] | None = None) -> None:
+        """What cannot be sent now is dropped: the other side retries or rereads."""
+        if self.link.nats.is_connected:
+            try:
+                await self.link.nats.publish(subject, payload, headers=headers)
+            except (OSError, nats.errors.Error) as error:
+                log.warning("could not publish", error=str(error))
+
+    def spawn(self, work: Awaitable[None]) -> None:
+        """Work that a drain waits for."""
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _receive(self, message: Msg) -> None:
+        _, _, _, sender, verb = message.subject.split(".", 4)
+        if not NAME.fullmatch(sender.removeprefix("_")):
+            return
+        weight = _REQUEST_WEIGHT + len(message.data)
+        try:
+            self._admit(sender, message, weight)
+        except Error as error:
+            foreign = error.code == Code.FOREIGN_REPLY
+            await self.publish(subjects.to(sender, "refused") if foreign else message.reply, _failure(error))
+            return
+        self._weights[sender] += weight
+        self._weight += weight
+        self.spawn(self._serve(sender, verb, message, weight))
+
+    def _admit(self, sender: str, message: Msg, weight: int) -> None:
+        # The broker does not check a reply subject, so a member could have us publish as another.
+        if not message.reply.startswith(subjects.replies(sender)):
+            raise Error(Code.FOREIGN_REPLY, f"a request's reply subject must lie under {subjects.replies(sender)}>")
+        limits.check_size("the request", len(message.data), limits.REQUEST_BYTES)
+        self._rates.admit(sender)
+        if self._weights[sender] + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT:
+            raise Error(Code.BUSY, f"{self._service} has too many requests in hand")
+
+    async def _serve(self, sender: str, verb: str, message: Msg, weight: int) -> None:
+        try:
+            if message.headers and (parent := message.headers.get(subjects.TRACE_HEADER)):
+                with tracing.span(verb if verb in self._routes else "unknown verb", "SERVER", parent):
+                    reply = await self._handle(sender, verb, message.data)
+            else:
+                reply = await self._handle(sender, verb, message.data)
+            await self._reply(message.reply, reply)
+        finally:
+            self._weights[sender] -= weight
+            self._weight -= weight
+
+    async def _handle(self, sender: str, verb: str, data: bytes) -> bytes:
+        try:
+            if verb not in self._routes:
+                raise Error(Code.UNKNOWN_VERB, f"there is no verb {verb[:80]!r}; {suggestion(verb, self._routes)}")
+            decode, handler = self._routes[verb]
+            return encode(await handler(sender, _read(decode, data)))
+        except Error as error:
+            return _failure(error)
+        except Exception:
+            # Who has voted is sealed, so the sender stays out of the log.
+            log.exception("a request failed", verb=verb)
+            return _failure(Error(Code.INTERNAL, "the service failed; its log has the cause"))
+
+    async def _reply(self, inbox: str, reply: bytes) -> None:
+        room = self._room()
+        if len(reply) <= room:
+            await self.publish(inbox, reply)
+            return
+        starts = range(0, len(reply), room)
+        for number, start in enumerate(starts, 1):
+            await self.publish(inbox, reply[start : start + room], {subjects.PART_HEADER: f"{number}/{len(starts)}"})
+
+    def _room(self) -> int:
+        return self.link.nats.max_payload - _HEADER_ROOM
+
+
+def _read(decode: Callable[[bytes], Any], data: bytes) -> Any:
+    try:
+        return decode(data or b"{}")
+    except RecursionError:
+        raise values.too_deep("the request") from None
+    except ValueError as error:
+        raise Error(Code.MALFORMED, f"the request is malformed: {str(error)[:300]}") from None
+
+
+def _failure(error: Error) -> bytes:
+    return encode(Failure(error.problem))

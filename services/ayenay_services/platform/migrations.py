@@ -1,0 +1,80 @@
+"""Numbered SQL migrations, and the least-privilege role of each service."""
+
+from collections.abc import Mapping
+from importlib.resources import files
+
+import asyncpg
+
+from ayenay.wire.errors import Code, Error
+from ayenay_services.platform.database import Connection
+from ayenay_services.platform.identity import database_role
+from ayenay_services.platform.journal import LOCK
+
+# They are set on the role, where they cost no round trip and hold behind a pooler.
+_ROLE_SETTINGS = {
+    # Together these cut off a replica that freezes or vanishes while it holds the journal's lock.
+    "idle_in_transaction_session_timeout": "4s",
+    "tcp_user_timeout": "4s",
+    # The journal reads after it has taken its lock, and must see what committed meanwhile.
+    "default_transaction_isolation": "read committed",
+    # Tables grow faster than their statistics, and a scan planned for an empty one would be kept.
+    "enable_seqscan": "off",
+    "plan_cache_mode": "force_generic_plan",
+    "jit": "off",
+}
+
+
+def _scripts() -> dict[int, str]:
+    folder = files("ayenay_services") / "migrations"
+    return {int(each.name[:4]): each.read_text() for each in folder.iterdir() if each.name.endswith(".sql")}
+
+
+async def migrate(owner_url: str, passwords: Mapping[str, str]) -> None:
+    """Bring the schema and the services' roles up to date, in one transaction. Safe to repeat."""
+    db = await asyncpg.connect(owner_url)
+    try:
+        async with db.transaction():
+            await db.execute(f"SELECT pg_advisory_xact_lock({LOCK})")
+            await _make_roles(db, passwords)
+            await db.execute("CREATE TABLE IF NOT EXISTS public.migrations (number integer PRIMARY KEY)")
+            applied, scripts = await _applied(db), _scripts()
+            _refuse_newer(applied, max(scripts))
+            for number in range(applied + 1, max(scripts) + 1):
+                await db.execute(scripts[number])
+                await db.execute("INSERT INTO public.migrations VALUES ($1)", number)
+    finally:
+        await db.close()
+
+
+async def check_schema(db: Connection) -> None:
+    try:
+        applied = await _applied(db)
+    except asyncpg.UndefinedTableError:
+        applied = 0
+    known = max(_scripts())
+    _refuse_newer(applied, known)
+    if applied < known:
+        raise Error(Code.BAD_SETTINGS, f"the schema is at {applied} and must be at {known}: `ayenay up` migrates it")
+
+
+async def _applied(db: "Connection | asyncpg.Connection[asyncpg.Record]") -> int:
+    return int(await db.fetchval("SELECT coalesce(max(number), 0) FROM public.migrations"))
+
+
+def _refuse_newer(applied: int, known: int) -> None:
+    if applied > known:
+        raise Error(Code.BAD_SETTINGS, f"the schema is at {applied}, newer than the {known} that this ayenay knows")
+
+
+async def _make_roles(db: "asyncpg.Connection[asyncpg.Record]", passwords: Mapping[str, str]) -> None:
+    existing = {row[0] for row in await db.fetch("SELECT rolname FROM pg_roles")}
+    if "ayenay_service" not in existing:
+        await db.execute("CREATE ROLE ayenay_service")
+    for service, password in passwords.items():
+        role = database_role(service)
+        statements = [] if role in existing else [f"CREATE ROLE {role} LOGIN IN ROLE ayenay_service"]
+        statements.append(
+            await db.fetchval("SELECT format('ALTER ROLE %I PASSWORD %L', $1::text, $2::text)", role, password)
+        )
+        statements += [f"ALTER ROLE {role} SET {name} = '{value}'" for name, value in _ROLE_SETTINGS.items()]
+        await db.execute(";".join(statements))

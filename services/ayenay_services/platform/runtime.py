@@ -1,0 +1,101 @@
+"""All that one running service is given, and its life from start to drain."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+import structlog
+from redis.asyncio import Redis
+
+from ayenay import __version__
+from ayenay.client.credentials import Credentials
+from ayenay.client.link import Link
+from ayenay.core.directory import Directory
+from ayenay.wire.entries import DeploymentFounded, decode_entry
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.request import Ping, Pong
+from ayenay_services.platform import rates
+from ayenay_services.platform.bus import Bus
+from ayenay_services.platform.database import Connection, Database
+from ayenay_services.platform.directories import Directories
+from ayenay_services.platform.identity import Identity, database_role
+from ayenay_services.platform.journal import Journal, State, Store, Want, read_entries
+from ayenay_services.platform.migrations import check_schema
+from ayenay_services.platform.settings import Settings
+
+log = structlog.get_logger()
+
+_READ_CONNECTIONS = 4
+
+
+class Runtime:
+    def __init__(self, service: str, settings: Settings, exits: AsyncExitStack) -> None:
+        self._service = service
+        self.settings = settings
+        self.exits = exits
+        self.identity = Identity.read(Path(settings.secrets or ""), service)
+        self.redis = Redis.from_url(str(settings.redis), socket_timeout=1, socket_connect_timeout=1)
+        self._rates = rates.Rates(self.redis)
+        self.bus = Bus(Link(str(settings.url), Credentials.parse(self.identity.creds)), service, self._rates)
+        login = (str(settings.postgres), database_role(service), self.identity.database_password)
+        # Reads have a pool of their own, so that they cannot hold up a commit.
+        self.reads = Database(*login, _READ_CONNECTIONS)
+        self._writes = Database(*login, 1)
+        self._directories = Directories()
+
+    async def start(self, wire_up: Callable[["Runtime"], Awaitable[None]]) -> None:
+        """`wire_up` adds the service's routes and timers. Closing `exits` drains and stops it."""
+        self.exits.push_async_callback(self.redis.aclose)
+        for database in (self.reads, self._writes):
+            self.exits.callback((await database.open()).close)
+        async with self.reads.connection() as db:
+            await check_schema(db)
+            await self._check_deployment(db)
+        self.exits.push_async_callback((await self.bus.link.open()).close)
+        self.every(rates.SHARE_EVERY_S, self._rates.share)
+        self.bus.route(Ping, self._ping, f"{self._service}.ping")
+        await wire_up(self)
+        await self.bus.listen()
+        self.exits.push_async_callback(self.bus.drain)
+
+    def journal(
+        self, store: Store[Want, State], committed: Callable[[State], None] | None = None
+    ) -> Journal[Want, State]:
+        return Journal(self._writes, self._directories, store, committed)
+
+    @asynccontextmanager
+    async def reading(self, member: str | None = None) -> AsyncIterator[tuple[Connection, Directory]]:
+        """A connection for queries, with today's directory. `member` must be in good standing."""
+        async with self.reads.connection() as db:
+            directory = await self._directories.current(db)
+            if member is not None:
+                directory.member(member)
+            yield db, directory
+
+    def every(self, seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+        """Run a chore again and again. A chore that returns True has more to do, and runs again at once."""
+        self.exits.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
+
+    async def _ping(self, _sender: str, _: Ping) -> Pong:
+        async with self.reads.connection() as db:
+            return Pong(__version__, await db.fetchval("SELECT now()"))
+
+    async def _check_deployment(self, db: Connection) -> None:
+        first = (await read_entries(db, [0])).get(0)
+        if first and decode_entry(first).event != DeploymentFounded(self.identity.deployment):
+            raise Error(Code.BAD_SETTINGS, "the database belongs to another deployment than these secrets do")
+
+
+async def _repeat(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+    failing = False
+    while True:
+        more = None
+        try:
+            more, failing = await chore(), False
+        except Exception as error:
+            if not failing:
+                known = isinstance(error, Error)
+                log.warning("a chore is failing", chore=chore.__name__, error=str(error), exc_info=not known)
+            failing = True
+        await asyncio.sleep(0 if more is True else seconds)

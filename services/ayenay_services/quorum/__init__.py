@@ -1,0 +1,1 @@
+"""Proposals, votes, verdicts, grants and outcomes."""

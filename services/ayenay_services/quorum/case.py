@@ -1,0 +1,30 @@
+"""What quorum keeps for each proposal."""
+
+from msgspec import Struct
+
+from ayenay.core.procedures.proposal import Proposal
+
+
+class Case(Struct, omit_defaults=True):
+    """A proposal, and what the service needs beside it that is no part of the ledger."""
+
+    proposal: Proposal
+    # The proposer's name and its key, since keys are per member.
+    key: str | None = None
+    # Unsalted digests: of the proposer and the whole content, and of the arguments alone. They could give
+    # erased text away, so they are dropped once the proposal is no longer live.
+    identity: bytes | None = None
+    fingerprint: bytes | None = None
+    # The size of its attachments, by which pages are bounded.
+    text_size: int = 0
+    trace: str | None = None
+
+    def text_seqs(self) -> list[int]:
+        """The entries that have attachments."""
+        proposal = self.proposal
+        reasons = [cast.seq for round in proposal.rounds for cast in round.votes.values() if cast.reason]
+        return [proposal.seq, *reasons, *filter(None, [proposal.outcome_seq])]
+
+    def asked(self) -> set[str]:
+        """Who has a ballot in their inbox. A proposer approves by proposing, and is not asked."""
+        return self.proposal.awaited() - {self.proposal.opened.proposer}

@@ -1,0 +1,37 @@
+"""What quorum's features share: the journal, and the way from a member's request to its case."""
+
+import re
+from collections.abc import Callable
+
+from ayenay.wire.entries import AnyEvent
+from ayenay.wire.quorum import Standing
+from ayenay_services.platform.journal import Texts
+from ayenay_services.platform.runtime import Runtime
+from ayenay_services.quorum import queries, views
+from ayenay_services.quorum.announcer import Announcer
+from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.docket import Docket
+from ayenay_services.quorum.store import QuorumStore
+
+_WHOLE_ID = re.compile(r"[0-9a-f]{20}")
+
+
+class Desk:
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.journal = runtime.journal(QuorumStore(), Announcer(runtime).committed)
+
+    async def command(
+        self, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None], texts: Texts | None = None
+    ) -> Standing:
+        """Apply a rule to one case, for a member in good standing, and commit what it gives."""
+        if not _WHOLE_ID.fullmatch(id):
+            async with self.runtime.reading(sender) as (db, _):
+                id = (await queries.find(db, id)).proposal.id
+
+        def step(docket: Docket) -> Standing:
+            docket.directory.member(sender)
+            case = docket.case(id)
+            return views.standing(docket.record(case, rule(case, docket), texts))
+
+        return await self.journal.submit(id, step)

@@ -1,0 +1,111 @@
+"""The cases that one batch works on."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ayenay.core.procedures.proposal import UNDECIDED, Proposal
+from ayenay.core.procedures.verdicts import consequence
+from ayenay.core.signing import entry_digest
+from ayenay.wire.entries import AnyEvent, ProposalOpened
+from ayenay.wire.errors import Code, Error
+from ayenay_services.platform.journal import Batch, Texts
+from ayenay_services.quorum.case import Case
+
+
+class Arrival(Struct, frozen=True):
+    """Wanted by a new proposal: any earlier case with its key or, if it has none, its identity."""
+
+    proposer: str
+    key: str | None
+    identity: bytes
+
+
+# What a command needs loaded. A string is a proposal's id.
+Want = str | Arrival
+
+
+class Opening(Struct, frozen=True):
+    """A new case's entry and attachments, kept so that its ballots need no read."""
+
+    entry: bytes
+    texts: Texts
+
+
+class Docket:
+    def __init__(self, batch: Batch, cases: Iterable[Case], undecided: dict[str, int]) -> None:
+        self.batch = batch
+        self.directory = batch.directory
+        self.opened: dict[str, Opening] = {}
+        self.changed: dict[str, Case] = {}
+        self.undecided_change: Counter[str] = Counter()
+        self._undecided = undecided
+        self._cases: dict[str, Case] = {}
+        self._earlier: dict[str | bytes, Case] = {}
+        for case in cases:
+            self._file(case)
+
+    def case(self, id: str) -> Case:
+        """A case, brought up to the present. No rule depends on a timer having fired."""
+        if id not in self._cases:
+            raise no_such_decision(id)
+        return self._settle(self._cases[id])
+
+    def earlier(self, arrival: Arrival) -> Case | None:
+        case = self._earlier.get(arrival.key or arrival.identity)
+        return case if case and (self._settle(case).proposal.live or arrival.key) else None
+
+    def undecided(self, proposer: str) -> int:
+        return self._undecided.get(proposer, 0) + self.undecided_change[proposer]
+
+    def open(
+        self, event: ProposalOpened, texts: Texts, arrival: Arrival, fingerprint: bytes, trace: str | None
+    ) -> Case:
+        entry, body = self.batch.append(event, texts)
+        proposal = Proposal.open(entry, event, entry_digest(body))
+        case = Case(proposal, arrival.key, arrival.identity, fingerprint, _size(texts), trace)
+        self._file(case)
+        self.opened[event.id] = Opening(body, texts)
+        self.changed[event.id] = case
+        self.undecided_change[event.proposer] += 1
+        return self._settle(case)
+
+    def record(self, case: Case, event: AnyEvent | None, texts: Texts | None = None) -> Case:
+        """Append an event and all that follows from it. None stands for a retry, which changes nothing."""
+        if event is not None:
+            self._apply(case, event, texts)
+            self._settle(case)
+        return case
+
+    def _file(self, case: Case) -> None:
+        case = self._cases.setdefault(case.proposal.id, case)
+        for name in (case.key, case.identity):
+            if name:
+                self._earlier[name] = case
+
+    def _settle(self, case: Case) -> Case:
+        while event := consequence(case.proposal, self.batch.now):
+            self._apply(case, event, None)
+        return case
+
+    def _apply(self, case: Case, event: AnyEvent, texts: Texts | None) -> None:
+        proposal = case.proposal
+        if not proposal.allows(type(event)):
+            raise RuntimeError(f"a rule gave {type(event).__name__} for a proposal that is {proposal.state}")
+        was_undecided = proposal.state in UNDECIDED
+        proposal.apply(self.batch.append(event, texts)[0])
+        self.undecided_change[proposal.opened.proposer] += (proposal.state in UNDECIDED) - was_undecided
+        if texts:
+            case.text_size += _size(texts)
+        if not proposal.live:
+            case.identity = case.fingerprint = None
+        self.changed[proposal.id] = case
+
+
+def no_such_decision(id: str) -> Error:
+    return Error(Code.NOT_FOUND, f"there is no decision {id[:40]!r}")
+
+
+def _size(texts: Texts) -> int:
+    return sum(len(attachment.text) for attachment in texts.values())

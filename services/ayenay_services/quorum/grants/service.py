@@ -1,0 +1,42 @@
+"""Wires claims, leases and outcomes."""
+
+from ayenay.core import limits, signing, values
+from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Standing
+from ayenay.wire.words import Execution
+from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.grants import rules
+
+
+class Grants:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        desk.runtime.bus.route(Claim, self.claim)
+        desk.runtime.bus.route(RenewLease, self.renew)
+        desk.runtime.bus.route(ReportOutcome, self.report)
+
+    async def claim(self, sender: str, request: Claim) -> Standing:
+        args = values.parse("args", request.args).value
+        fingerprint = values.fingerprint(args)
+        return await self._desk.command(
+            sender,
+            request.id,
+            lambda case, docket: rules.claim(
+                case.proposal, docket.directory, sender, request, args, fingerprint == case.fingerprint
+            ),
+        )
+
+    async def renew(self, sender: str, request: RenewLease) -> Standing:
+        return await self._desk.command(
+            sender, request.id, lambda case, _: rules.renew(case.proposal, sender, request.key)
+        )
+
+    async def report(self, sender: str, request: ReportOutcome) -> Standing:
+        limits.check_text("the detail", request.detail)
+        [detail], texts = signing.attach(request.detail)
+        outcome = Execution(request.outcome)
+        return await self._desk.command(
+            sender,
+            request.id,
+            lambda case, docket: rules.report(case.proposal, docket.directory, sender, outcome, detail),
+            texts,
+        )

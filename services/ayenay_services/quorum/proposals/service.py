@@ -1,0 +1,96 @@
+"""Wires proposing and withdrawing."""
+
+import secrets
+
+from ayenay.client import tracing
+from ayenay.core import signing, values
+from ayenay.core.directory import Directory
+from ayenay.core.procedures.grants import undermined
+from ayenay.wire.entries import GrantExpired, ProposalOpened
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.quorum import Decision, Propose, Standing, Withdraw
+from ayenay_services.platform.journal import Texts, read_entries, read_texts
+from ayenay_services.quorum import views
+from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.docket import Arrival, Docket
+from ayenay_services.quorum.proposals import rules
+from ayenay_services.quorum.proposals.rules import Content
+
+
+class Proposals:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._deployment = desk.runtime.identity.deployment
+        desk.runtime.bus.route(Propose, self.propose)
+        desk.runtime.bus.route(Withdraw, self.withdraw)
+
+    async def propose(self, sender: str, request: Propose) -> Decision:
+        content = rules.read_content(request)
+        digests, texts = signing.attach(*content.texts())
+        fingerprint = values.fingerprint(content.args.value)
+        arrival = Arrival(sender, request.key and f"{sender} {request.key}", content.identity(sender, fingerprint))
+        id = secrets.token_hex(10)
+
+        def step(docket: Docket) -> tuple[Case, Docket]:
+            docket.directory.member(sender)
+            if case := _join(docket, arrival, content):
+                return case, docket
+            undecided = docket.undecided(sender)
+            event = rules.open_proposal(docket.directory, self._deployment, id, sender, content, digests, undecided)
+            return docket.open(event, texts, arrival, fingerprint, trace if tracing.is_sampled(trace) else None), docket
+
+        with tracing.span("open", attributes={"ayenay.action": content.action}):
+            trace = tracing.traceparent()
+            case, docket = await self._desk.journal.submit(arrival, step)
+        if case.proposal.id == id:
+            return _reply(case, docket.directory, docket.opened[id].entry, texts)
+        return await self._found_again(case, docket.directory, content)
+
+    async def withdraw(self, sender: str, request: Withdraw) -> Standing:
+        return await self._desk.command(
+            sender, request.id, lambda case, docket: rules.withdraw(case.proposal, docket.directory, sender)
+        )
+
+    async def _found_again(self, case: Case, directory: Directory, content: Content) -> Decision:
+        async with self._desk.runtime.reads.connection() as db:
+            texts = await read_texts(db, case.text_seqs())
+            [entry] = (await read_entries(db, [case.proposal.seq])).values()
+        if part := _difference(case.proposal.opened, texts, content):
+            raise Error(Code.CONFLICT, f"this key already names {case.proposal.id}, which differs in its {part}")
+        return _reply(case, directory, entry, texts)
+
+
+def _join(docket: Docket, arrival: Arrival, content: Content) -> Case | None:
+    """The case that this request finds again. A grant that can no longer be claimed makes way for a new vote."""
+    case = docket.earlier(arrival)
+    if case is None or arrival.key or not case.proposal.unspent:
+        return case
+    if problem := undermined(case.proposal, docket.directory, lambda: content.args.value):
+        docket.record(case, GrantExpired(case.proposal.id, problem.message))
+        return None
+    return case
+
+
+def _difference(opened: ProposalOpened, texts: Texts, content: Content) -> str | None:
+    """The first part in which the content differs. What has been erased cannot be compared."""
+    if (opened.action, opened.undo_action) != (content.action, content.undo_action):
+        return "action" if opened.action != content.action else "undo"
+    parts = ("arguments", "rationale", "undo", "facts")
+    for part, digest, text in zip(parts, opened.attachments, content.texts(), strict=True):
+        if digest is None or text is None:
+            same = digest is None and text is None
+        elif digest not in texts or texts[digest].text == text:
+            same = True
+        else:
+            same = part != "rationale" and values.same(values.decode(texts[digest].text), values.decode(text))
+        if not same:
+            return part
+    return None
+
+
+def _reply(case: Case, directory: Directory, entry: bytes, texts: Texts) -> Decision:
+    proposal, proposer = case.proposal, case.proposal.opened.proposer
+    votes_too = proposer in proposal.opened.roster.members and proposer in proposal.awaited()
+    ballot = views.ballot(case, len(proposal.rounds), entry, texts) if votes_too else None
+    return views.decision(case, proposer, directory, texts, ballot)

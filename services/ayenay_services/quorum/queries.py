@@ -1,0 +1,89 @@
+"""Quorum's tables, as they are read outside the journal."""
+
+import re
+from collections.abc import Sequence
+
+from asyncpg import Record
+
+from ayenay.core import limits
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.quorum import ReadLog, Workload
+from ayenay_services.platform.database import Connection
+from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.docket import no_such_decision
+from ayenay_services.quorum.store import decode_case
+
+_PREFIX = re.compile(r"[0-9a-f]{4,20}")
+_LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": "\\\\"})
+
+_LOG = """
+SELECT record FROM quorum.proposals
+WHERE seq < $1
+  AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR execution = $3)
+  AND ($4::text IS NULL OR action LIKE $4) AND ($5::text IS NULL OR proposer = $5)
+  AND ($6::text IS NULL OR council = $6) AND ($7::timestamptz IS NULL OR opened_at >= $7)
+ORDER BY seq DESC LIMIT $8
+"""
+_WORKLOAD = """
+SELECT count(*) FILTER (WHERE state = 'pending'),
+       count(*) FILTER (WHERE state = 'escalated'),
+       count(*) FILTER (WHERE state = 'approved' AND execution = 'unclaimed'),
+       count(*) FILTER (WHERE execution = 'claimed'),
+       count(*) FILTER (WHERE execution = 'unknown')
+FROM quorum.proposals WHERE identity IS NOT NULL
+"""
+
+# The cases of one page, and where the next page starts, if there is one.
+Page = tuple[list[Case], int | None]
+
+
+async def find(db: Connection, prefix: str) -> Case:
+    """The one case whose id starts with `prefix`."""
+    start = prefix.strip().lower()
+    if not _PREFIX.fullmatch(start):
+        raise Error(Code.NOT_FOUND, f"there is no decision {prefix[:40]!r}; an id is 4 to 20 hex digits")
+    rows = await db.fetch("SELECT record FROM quorum.proposals WHERE id >= $1 AND id < $2 LIMIT 2", start, start + "g")
+    if not rows:
+        raise no_such_decision(prefix)
+    if len(rows) > 1:
+        raise Error(Code.AMBIGUOUS_ID, f"several decisions start with {start}; give more of the id")
+    return decode_case(rows[0][0])
+
+
+async def inbox(db: Connection, member: str, after: int) -> Page:
+    rows = await db.fetch(
+        "SELECT record FROM quorum.proposals WHERE voting AND seq > $1 AND $2 = ANY(awaited) ORDER BY seq LIMIT $3",
+        after,
+        member,
+        limits.PAGE_ROWS,
+    )
+    return _page(rows, limits.PAGE_ROWS)
+
+
+async def log(db: Connection, query: ReadLog) -> Page:
+    most = min(query.limit, limits.PAGE_ROWS)
+    before = 2**62 if query.before is None else query.before
+    action = query.action and query.action.translate(_LIKE)
+    filters = (query.state, query.execution, action, query.proposer, query.council, query.since)
+    return _page(await db.fetch(_LOG, before, *filters, most), most)
+
+
+async def overdue(db: Connection, most: int) -> list[str]:
+    rows = await db.fetch("SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1", most)
+    return [row[0] for row in rows]
+
+
+async def workload(db: Connection) -> Workload:
+    [row] = await db.fetch(_WORKLOAD)
+    return Workload(*row)
+
+
+def _page(rows: Sequence[Record], most: int) -> Page:
+    cases: list[Case] = []
+    size = 0
+    for row in rows:
+        cases.append(case := decode_case(row[0]))
+        size += case.text_size + len(row[0])
+        if size >= limits.PAGE_BYTES or len(cases) == most:
+            return cases, case.proposal.seq
+    return cases, None

@@ -1,0 +1,98 @@
+"""What a member may see of a case. Every reply and push that shows a vote is made here."""
+
+from msgspec import Raw
+
+from ayenay.core import values
+from ayenay.core.directory import Directory
+from ayenay.core.procedures import grants
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.wire.quorum import BallotPaper, Decision, Standing, UndoView, VoteView
+from ayenay.wire.words import Choice
+from ayenay_services.platform.journal import Texts
+from ayenay_services.quorum.case import Case
+
+_DISSENT_FIRST = {Choice.REJECT: 0, Choice.REQUEST_CHANGES: 1, Choice.ABSTAIN: 2, Choice.APPROVE: 3}
+
+
+def standing(case: Case) -> Standing:
+    return Standing(case.proposal.id, case.proposal.state, case.proposal.execution)
+
+
+def decision(
+    case: Case, viewer: str, directory: Directory, texts: Texts, ballot: BallotPaper | None = None
+) -> Decision:
+    """Free text is for those with a part in the decision, and for admins and auditors."""
+    proposal, opened = case.proposal, case.proposal.opened
+    obstacle = grants.obstacle(proposal, directory, lambda: values.decode(texts[opened.args].text))
+    involved = _has_a_part(proposal, viewer)
+    overseer = bool(directory.members[viewer].roles)
+    if not (involved or overseer):
+        texts = {}
+    return Decision(
+        id=opened.id,
+        action=opened.action,
+        args=_json(texts, opened.args),
+        state=proposal.state,
+        execution=proposal.execution,
+        ratification=None,
+        votes=_votes(proposal, viewer, texts),
+        seq=proposal.seq,
+        proposer=opened.proposer,
+        rationale=_text(texts, opened.rationale),
+        undo=UndoView(opened.undo_action, _json(texts, opened.undo_args)) if opened.undo_action else None,
+        facts=_json(texts, opened.facts),
+        rule=opened.rule,
+        roster=opened.roster,
+        policy_version=opened.policy_version,
+        opened_at=proposal.at,
+        round=len(proposal.rounds),
+        basis=proposal.basis,
+        why=proposal.why,
+        due_at=proposal.due_at,
+        obstacle=obstacle,
+        outcome_detail=_text(texts, proposal.outcome.detail) if proposal.outcome else None,
+        waiting_on=sorted(case.asked()) if overseer and not involved else None,
+        withheld=not (involved or overseer),
+        ballot=ballot,
+    )
+
+
+def ballot(case: Case, number: int, entry: bytes, texts: Texts) -> BallotPaper:
+    """The same for every voter of the round."""
+    proposal, round = case.proposal, case.proposal.rounds[number - 1]
+    attachments = [texts[digest] for digest in proposal.opened.attachments if digest and digest in texts]
+    earlier = [vote for vote in _votes(proposal, None, texts) if vote.round < number] if number > 1 else []
+    return BallotPaper(
+        proposal.id, number, round.purpose, round.deadline, entry.decode(), attachments, earlier, case.trace
+    )
+
+
+def _has_a_part(proposal: Proposal, member: str) -> bool:
+    opened = proposal.opened
+    return (
+        member == opened.proposer
+        or member in opened.roster.members
+        or member in opened.roster.approvers
+        or member in opened.rule.veto
+    )
+
+
+def _votes(proposal: Proposal, viewer: str | None, texts: Texts) -> list[VoteView]:
+    """Until a round closes, a vote in it is shown to its own voter alone."""
+    votes = [
+        VoteView(member, cast.vote, _text(texts, cast.reason), cast.confidence, number, cast.late, cast.at)
+        for number, round in enumerate(proposal.rounds, 1)
+        for member, cast in round.votes.items()
+        if round.closed or member == viewer
+    ]
+    votes.sort(key=lambda vote: _DISSENT_FIRST[vote.vote])
+    return votes
+
+
+def _text(texts: Texts, digest: str | None) -> str | None:
+    return texts[digest].text if digest is not None and digest in texts else None
+
+
+def _json(texts: Texts, digest: str | None) -> Raw | None:
+    text = _text(texts, digest)
+    return None if text is None else Raw(text)

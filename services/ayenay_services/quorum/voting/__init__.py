@@ -1,0 +1,1 @@
+"""Casting votes, and the ballots that ask for them."""

@@ -1,0 +1,62 @@
+"""Wires votes, ballots and the inbox."""
+
+from ayenay.core import limits, signing
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
+from ayenay_services.platform.database import Connection
+from ayenay_services.platform.journal import read_entries, read_texts
+from ayenay_services.quorum import queries, views
+from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.voting import rules
+
+
+class Voting:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._deployment = desk.runtime.identity.deployment
+        desk.runtime.bus.route(CastVote, self.cast)
+        desk.runtime.bus.route(ShowBallot, self.ballot)
+        desk.runtime.bus.route(ReadInbox, self.inbox)
+
+    async def cast(self, sender: str, vote: CastVote) -> Standing:
+        """The signature is checked here, outside the lock, for the key and digest that the vote names.
+
+        Under the lock the rule checks that they are the member's key and the proposal's digest.
+        """
+        reason, texts = None, None
+        if vote.reason:
+            limits.check_text("the reason", vote.reason.text)
+            reason = signing.attachment_digest(vote.reason)
+            texts = {reason: vote.reason}
+        statement = signing.vote_statement(
+            self._deployment, vote.proposal, vote.round, vote.vote, vote.confidence, reason
+        )
+        if not signing.is_signed(vote.key, statement, vote.signature):
+            raise Error(Code.BAD_SIGNATURE, "the signature does not match the vote and the key that it names")
+        return await self._desk.command(
+            sender,
+            vote.id,
+            lambda case, docket: rules.cast(case.proposal, docket.directory, sender, vote, reason),
+            texts,
+        )
+
+    async def ballot(self, sender: str, request: ShowBallot) -> BallotPaper:
+        async with self._desk.runtime.reading(sender) as (db, _):
+            [paper] = await _papers(db, [await queries.find(db, request.id)], sender)
+        return paper
+
+    async def inbox(self, sender: str, request: ReadInbox) -> InboxPage:
+        async with self._desk.runtime.reading(sender) as (db, _):
+            cases, after = await queries.inbox(db, sender, request.after)
+            return InboxPage(await _papers(db, cases, sender) if cases else [], after)
+
+
+async def _papers(db: Connection, cases: list[Case], member: str) -> list[BallotPaper]:
+    rounds = [rules.round_for(case.proposal, member) for case in cases]
+    entries = await read_entries(db, (case.proposal.seq for case in cases))
+    texts = await read_texts(db, (seq for case in cases for seq in case.text_seqs()))
+    return [
+        views.ballot(case, number, entries[case.proposal.seq], texts)
+        for case, number in zip(cases, rounds, strict=True)
+    ]

@@ -1,0 +1,1 @@
+"""Members, their keys and roles, councils, and the versions of the policy."""

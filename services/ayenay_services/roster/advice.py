@@ -1,0 +1,54 @@
+"""What the policy means for today's members."""
+
+from collections.abc import Iterator
+
+from ayenay.core import values
+from ayenay.core.directory import Directory
+from ayenay.core.names import check_action
+from ayenay.core.policy.matching import terms_of
+from ayenay.core.procedures.admission import cannot_pass
+from ayenay.core.procedures.tally import needed
+from ayenay.wire.roster import CouncilView, ExplainPolicy, Explanation
+
+
+def councils(directory: Directory) -> dict[str, CouncilView]:
+    views = {}
+    for name, council in directory.rulebook.policy.councils.items():
+        roster, threshold = directory.council(name), str(council.threshold)
+        views[name] = CouncilView(threshold, needed(threshold, len(roster.members)), roster.members, roster.approvers)
+    return views
+
+
+def gaps(directory: Directory) -> Iterator[str]:
+    """Where the policy and the members do not fit together."""
+    policy = directory.rulebook.policy
+    for name, council in policy.councils.items():
+        if not directory.council(name).members:
+            yield f"council {name} has no members; add some with `ayenay member add NAME --council {name}`"
+        for approver in set(council.approvers or ()) - set(directory.council(name).approvers):
+            yield f"council {name} names the approver {approver}, who is not an enrolled human"
+    for member in directory.members.values():
+        for name in member.councils:
+            if name not in policy.councils and not member.revoked:
+                yield f"{member.name} sits on council {name}, which the policy does not declare"
+    for number, rule in enumerate(policy.rules, 1):
+        terms = terms_of(rule, policy)
+        roster = directory.roster(terms, "")
+        if roster.members and (why := cannot_pass(terms, roster, "", directory)):
+            yield f"rule {number} ({rule.action}) can never pass with today's members: {why}"
+
+
+def explain(directory: Directory, asker: str, request: ExplainPolicy) -> Explanation:
+    check_action(request.action)
+    proposer = directory.member(request.proposer or asker).name
+    found = directory.rulebook.match(request.action, proposer, values.parse("args", request.args).value)
+    roster = directory.roster(found.terms, proposer)
+    return Explanation(
+        policy_version=directory.rulebook.version,
+        number=found.number,
+        rule=found.terms,
+        roster=roster,
+        needed=needed(found.terms.threshold, len(roster.members)) if roster.members else 0,
+        cannot_pass=cannot_pass(found.terms, roster, proposer, directory),
+        notes=list(found.notes),
+    )

@@ -1,0 +1,89 @@
+"""Who may change the roster, and how. A rule gives no event for a change that has already been made."""
+
+from collections.abc import Set
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from ayenay.core import limits
+from ayenay.core.directory import Directory
+from ayenay.core.names import check_name
+from ayenay.wire.entries import KeysRotated, MemberEnrolled, MemberRevoked, MemberUpdated, PolicyApplied
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.roster import EnrolMember, RotateKeys, UpdateMember
+from ayenay.wire.words import Keys, Member, Role
+
+# Broker keys and ballot keys that some member has or once had.
+UsedKeys = Set[str | bytes]
+
+
+def enrol(directory: Directory, used: UsedKeys, by: str, request: EnrolMember) -> MemberEnrolled | None:
+    directory.member_with(by, Role.ADMIN, to="enrol a member")
+    check_name("member", request.name)
+    member = _tidy(Member(**asdict(request)))
+    for other in directory.members.values():
+        if other == member:
+            return None
+        # Names that differ only in case would be confused by people, and by some file systems.
+        if other.name.lower() == member.name.lower():
+            history = "was revoked, and a name is never used again" if other.revoked else "is already enrolled"
+            raise Error(Code.CONFLICT, f"{other.name} {history}")
+    _check_unused(member.keys, used)
+    _check_seats(directory, member.councils)
+    return MemberEnrolled(member, by)
+
+
+def update(directory: Directory, by: str, request: UpdateMember) -> MemberUpdated | None:
+    directory.member_with(by, Role.ADMIN, to="change a member")
+    before = directory.member(request.name)
+    after = _tidy(replace(before, **{name: value for name, value in asdict(request).items() if value is not UNSET}))
+    _check_seats(directory, tuple(set(after.councils) - set(before.councils)))
+    if Role.ADMIN not in after.roles:
+        _keep_an_admin(directory, before)
+    return None if after == before else MemberUpdated(after, by)
+
+
+def rotate(directory: Directory, used: UsedKeys, by: str, request: RotateKeys) -> KeysRotated | None:
+    if by != request.name:
+        directory.member_with(by, Role.ADMIN, to="rotate another member's keys")
+    member = directory.member(request.name)
+    if member.keys == request.keys:
+        return None
+    _check_unused(request.keys, used)
+    return KeysRotated(replace(member, keys=request.keys), by)
+
+
+def revoke(directory: Directory, by: str, name: str) -> MemberRevoked | None:
+    directory.member_with(by, Role.ADMIN, to="revoke a member")
+    if name in directory.members and directory.members[name].revoked:
+        return None
+    member = directory.member(name)
+    _keep_an_admin(directory, member)
+    return MemberRevoked(replace(member, revoked=True), by)
+
+
+def apply_policy(directory: Directory, by: str, text: str) -> PolicyApplied | None:
+    directory.member_with(by, Role.ADMIN, to="apply a policy")
+    rulebook = directory.rulebook
+    return None if text == rulebook.text else PolicyApplied(rulebook.version + 1, text, by)
+
+
+def _tidy(member: Member) -> Member:
+    return replace(member, roles=tuple(sorted(set(member.roles))), councils=tuple(sorted(set(member.councils))))
+
+
+def _check_unused(keys: Keys, used: UsedKeys) -> None:
+    if keys.broker in used or keys.ballot in used:
+        raise Error(Code.CONFLICT, "these keys have been enrolled before; make new ones")
+
+
+def _check_seats(directory: Directory, councils: tuple[str, ...]) -> None:
+    for council in councils:
+        directory.rulebook.policy.check_council(council)
+        if len(directory.council(council).members) >= limits.COUNCIL_MEMBERS:
+            raise Error(Code.COUNCIL_FULL, f"council {council} is at the limit of {limits.COUNCIL_MEMBERS} members")
+
+
+def _keep_an_admin(directory: Directory, leaving: Member) -> None:
+    if directory.admins() == [leaving]:
+        raise Error(Code.LAST_ADMIN, f"{leaving.name} is the last admin; make another first")

@@ -1,0 +1,122 @@
+"""Wires the roster's requests to its rules."""
+
+import asyncio
+from functools import lru_cache
+
+from ayenay.client.credentials import Credentials
+from ayenay.client.link import Link
+from ayenay.core.directory import Directory, Rulebook
+from ayenay.core.policy.dead_rules import dead_rules
+from ayenay.core.policy.document import parse_policy
+from ayenay.wire import roster
+from ayenay.wire.entries import DeploymentFounded, MemberEnrolled
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.roster import Enrolment, Explanation, PolicyView
+from ayenay.wire.words import Kind, Member, Role
+from ayenay_services.platform.runtime import Runtime
+from ayenay_services.roster import advice, rules
+from ayenay_services.roster.revocations import Revocations
+from ayenay_services.roster.store import Register, RosterStore
+
+_RECONCILE_S = 1.0
+
+
+async def wire_up(runtime: Runtime) -> None:
+    service = Roster(runtime)
+    runtime.exits.push_async_callback((await service.updater.open()).close)
+    await service.journal.submit(None, service.found)
+    await service.revocations.reconcile()
+    runtime.every(_RECONCILE_S, service.revocations.reconcile)
+    runtime.bus.route(roster.EnrolMember, service.enrol)
+    runtime.bus.route(roster.UpdateMember, service.update)
+    runtime.bus.route(roster.RotateKeys, service.rotate)
+    runtime.bus.route(roster.RevokeMember, service.revoke)
+    runtime.bus.route(roster.ListMembers, service.members)
+    runtime.bus.route(roster.ApplyPolicy, service.apply)
+    runtime.bus.route(roster.ShowPolicy, service.policy)
+    runtime.bus.route(roster.ExplainPolicy, service.explain)
+
+
+class Roster:
+    def __init__(self, runtime: Runtime) -> None:
+        identity = runtime.identity
+        if identity.authority is None or identity.founder is None:
+            raise Error(Code.BAD_SETTINGS, "the roster's secrets lack the broker's authority or the founder")
+        self._runtime = runtime
+        self._authority = identity.authority
+        self._founder = identity.founder
+        self.journal = runtime.journal(RosterStore())
+        self.updater = Link(str(runtime.settings.url), Credentials.parse(identity.authority.updater))
+        self.revocations = Revocations(self.updater, identity.authority, runtime.reads)
+
+    def found(self, register: Register) -> None:
+        if register.batch.next_seq == 0:
+            register.batch.append(DeploymentFounded(self._runtime.identity.deployment))
+            founder = Member(self._founder.name, Kind.HUMAN, self._founder.keys, (Role.ADMIN,))
+            register.record(MemberEnrolled(founder, None))
+
+    async def enrol(self, sender: str, request: roster.EnrolMember) -> Enrolment:
+        directory = await self.journal.submit(
+            request.keys, lambda now: now.record(rules.enrol(now.directory, now.used_keys, sender, request))
+        )
+        return self._enrolment(directory.members[request.name])
+
+    async def update(self, sender: str, request: roster.UpdateMember) -> Member:
+        directory = await self.journal.submit(
+            None, lambda now: now.record(rules.update(now.directory, sender, request))
+        )
+        return directory.members[request.name]
+
+    async def rotate(self, sender: str, request: roster.RotateKeys) -> Enrolment:
+        directory = await self.journal.submit(
+            request.keys, lambda now: now.record(rules.rotate(now.directory, now.used_keys, sender, request))
+        )
+        await self._shut_out(request.name, sender)
+        return self._enrolment(directory.members[request.name])
+
+    async def revoke(self, sender: str, request: roster.RevokeMember) -> Member:
+        directory = await self.journal.submit(
+            None, lambda now: now.record(rules.revoke(now.directory, sender, request.name))
+        )
+        await self._shut_out(request.name, sender)
+        return directory.members[request.name]
+
+    async def members(self, sender: str, _: roster.ListMembers) -> list[Member]:
+        return sorted((await self._directory(sender)).members.values(), key=lambda member: member.name)
+
+    async def apply(self, sender: str, request: roster.ApplyPolicy) -> PolicyView:
+        (await self._directory(sender)).member_with(sender, Role.ADMIN, to="apply a policy")
+        await asyncio.to_thread(parse_policy, request.text)
+        directory = await self.journal.submit(
+            None, lambda now: now.record(rules.apply_policy(now.directory, sender, request.text))
+        )
+        return await _policy_view(directory)
+
+    async def policy(self, sender: str, _: roster.ShowPolicy) -> PolicyView:
+        return await _policy_view(await self._directory(sender))
+
+    async def explain(self, sender: str, request: roster.ExplainPolicy) -> Explanation:
+        return advice.explain(await self._directory(sender), sender, request)
+
+    async def _directory(self, sender: str) -> Directory:
+        async with self._runtime.reading(sender) as (_, directory):
+            return directory
+
+    async def _shut_out(self, name: str, sender: str) -> None:
+        # A member that retires its own keys still needs its reply, so the next reconciliation closes that door.
+        if name != sender:
+            await self.revocations.reconcile()
+
+    def _enrolment(self, member: Member) -> Enrolment:
+        return Enrolment(member, self._authority.member_jwt(member.name, member.keys.broker))
+
+
+async def _policy_view(directory: Directory) -> PolicyView:
+    rulebook = directory.rulebook
+    warnings = [*await asyncio.to_thread(_dead_rules, rulebook), *advice.gaps(directory)]
+    return PolicyView(rulebook.version, rulebook.text, advice.councils(directory), warnings)
+
+
+@lru_cache(maxsize=2)
+def _dead_rules(rulebook: Rulebook) -> list[str]:
+    return list(dead_rules(rulebook.policy))

@@ -1,0 +1,73 @@
+"""The roster's tables."""
+
+import msgspec
+
+from ayenay.core.directory import Directory
+from ayenay.wire.entries import MemberEvent, PolicyApplied
+from ayenay.wire.words import Keys
+from ayenay_services.platform.database import Connection
+from ayenay_services.platform.journal import Batch, columns
+
+_SAVE_MEMBERS = """
+INSERT INTO roster.members SELECT * FROM unnest($1::text[], $2::bytea[])
+ON CONFLICT (name) DO UPDATE SET record = excluded.record
+"""
+_SAVE_KEYS = """
+INSERT INTO roster.keys SELECT * FROM unnest($1::text[], $2::bytea[], $3::boolean[])
+ON CONFLICT (broker) DO UPDATE SET retired = excluded.retired
+"""
+
+
+class Register:
+    """The roster as one batch changes it."""
+
+    def __init__(self, batch: Batch, used_keys: set[str | bytes]) -> None:
+        self.batch = batch
+        self.directory = batch.directory
+        self.used_keys = used_keys
+        self.members: set[str] = set()
+        self.retired: dict[Keys, bool] = {}
+        self.policies: list[PolicyApplied] = []
+
+    def record(self, event: MemberEvent | PolicyApplied | None) -> Directory:
+        if event is None:
+            return self.directory
+        self.batch.append(event)  # type: ignore[arg-type]
+        if isinstance(event, PolicyApplied):
+            self.policies.append(event)
+        else:
+            member = event.member
+            if before := self.directory.members.get(member.name):
+                self.retired[before.keys] = True
+            self.retired[member.keys] = member.revoked
+            self.used_keys |= {member.keys.broker, member.keys.ballot}
+            self.members.add(member.name)
+        self.directory = self.directory.after(event)
+        return self.directory
+
+
+class RosterStore:
+    """A command wants to know whether the keys that it brings have been used."""
+
+    async def load(self, db: Connection, batch: Batch, wants: list[Keys | None]) -> Register:
+        rows = await db.fetch(
+            "SELECT broker, ballot FROM roster.keys WHERE broker = ANY($1) OR ballot = ANY($2)",
+            *columns(((keys.broker, keys.ballot) for keys in wants if keys), 2),
+        )
+        return Register(batch, {key for row in rows for key in row})
+
+    async def save(self, db: Connection, state: Register) -> None:
+        if not state.batch.entries:
+            return
+        members = ((name, msgspec.json.encode(state.directory.members[name])) for name in state.members)
+        await db.execute(_SAVE_MEMBERS, *columns(members, 2))
+        await db.execute(_SAVE_KEYS, *columns(((k.broker, k.ballot, gone) for k, gone in state.retired.items()), 3))
+        await db.execute(
+            "INSERT INTO roster.policies SELECT * FROM unnest($1::integer[], $2::bytea[])",
+            *columns(((policy.version, policy.text.encode()) for policy in state.policies), 2),
+        )
+        await db.execute("UPDATE roster.revision SET seq = $1", state.batch.next_seq - 1)
+
+
+async def retired_keys(db: Connection) -> list[str]:
+    return [row[0] for row in await db.fetch("SELECT broker FROM roster.keys WHERE retired ORDER BY broker")]
