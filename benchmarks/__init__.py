@@ -1,0 +1,1 @@
+"""Each figure is a ratio within one run. docs/figures.md has the method and the latest results."""

@@ -1,0 +1,54 @@
+"""Durable decisions, beside DBOS on the same Postgres. The two take turns, since a machine's speed drifts."""
+
+import asyncio
+import os
+import statistics
+import tempfile
+
+import asyncpg
+import click
+
+from ayenay.client.home import Home
+from ayenay_services.cli.terminal import print_table
+from ayenay_services.local.stack import Stack
+from benchmarks import ours, peer_dbos
+from benchmarks.measure import Sample
+
+
+async def describe_postgres(url: str) -> str:
+    db = await asyncpg.connect(url)
+    try:
+        names = ("server_version", "fsync", "synchronous_commit")
+        return ", ".join([f"{name} {await db.fetchval(f'SHOW {name}')}" for name in names])
+    finally:
+        await db.close()
+
+
+@click.command()
+@click.option("--rounds", default=3, show_default=True)
+@click.option("--seconds", default=6.0, show_default=True, help="Of load, for each system in each round.")
+@click.option("--in-flight", default=256, show_default=True)
+def main(rounds: int, seconds: float, in_flight: int) -> None:
+    for name in [name for name in os.environ if name.startswith("OTEL_")]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory(prefix="ayenay-bench-") as folder, Stack(Home(folder)) as stack:
+        click.echo(f"{os.cpu_count()} cores; Postgres {asyncio.run(describe_postgres(stack.endpoints.postgres))}")
+        asyncio.run(ours.enrol(stack))
+        pairs = [
+            (asyncio.run(ours.sample(stack, in_flight, seconds)), peer_dbos.sample(stack.endpoints.postgres, seconds))
+            for _ in range(rounds)
+        ]
+    medians = zip(("ayenay", "DBOS"), map(Sample.median, zip(*pairs, strict=True)), strict=True)
+    print_table(
+        ["system", "decisions/s", "median ms, 1 in flight", "CPU ms each"],
+        ([name, f"{each.per_s:,.0f}", f"{each.median_ms:.2f}", f"{each.cpu_ms:.2f}"] for name, each in medians),
+    )
+    for what, ratios in (
+        ("decisions a second", [mine.per_s / theirs.per_s for mine, theirs in pairs]),
+        ("median latency", [mine.median_ms / theirs.median_ms for mine, theirs in pairs]),
+    ):
+        click.echo(f"{what}: {statistics.median(ratios):.2f}x DBOS's (rounds: {min(ratios):.2f} to {max(ratios):.2f})")
+
+
+if __name__ == "__main__":
+    main()

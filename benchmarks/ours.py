@@ -1,0 +1,67 @@
+"""A decision through the public client: a proposal, three signed votes and the verdict."""
+
+import asyncio
+import itertools
+import statistics
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import ayenay
+from ayenay_services.local.stack import Stack
+from benchmarks.measure import VOTERS, Sample, arguments, cpu_seconds
+
+# All must approve, so that all three votes are committed before the verdict.
+POLICY = '[councils.default]\nthreshold = "3/3"\n'
+
+
+async def approve(_: ayenay.Ballot) -> ayenay.Vote:
+    return ayenay.Vote("approve")
+
+
+async def enrol(stack: Stack) -> None:
+    async with ayenay.connect(stack.endpoints.nats, stack.home.credentials(stack.endpoints.admin)) as admin:
+        await admin.apply_policy(POLICY)
+        for name in ("proposer", *VOTERS):
+            credentials = ayenay.Credentials.generate()
+            enrolment = await admin.enrol(name, credentials.keys, councils=["default"] if name in VOTERS else [])
+            credentials.with_jwt(enrolment.jwt).write(stack.home.creds_file(name))
+
+
+@asynccontextmanager
+async def proposer(stack: Stack) -> AsyncIterator[ayenay.Client]:
+    """A client whose proposals the three voters approve at once."""
+    async with AsyncExitStack() as exits:
+        me, *voters = [
+            await exits.enter_async_context(ayenay.connect(stack.endpoints.nats, stack.home.credentials(name)))
+            for name in ("proposer", *VOTERS)
+        ]
+        for voter in voters:
+            exits.callback(asyncio.create_task(voter.serve(vote=approve)).cancel)
+        yield me
+
+
+async def drive(me: ayenay.Client, in_flight: int, seconds: float) -> list[float]:
+    """The latency of each decision."""
+    latencies: list[float] = []
+    numbers, stop_at = itertools.count(), time.perf_counter() + seconds
+
+    async def one_after_another() -> None:
+        while (started := time.perf_counter()) < stop_at:
+            decision = await me.propose("db.migrate", arguments(next(numbers)), wait=30)
+            if decision.state != "approved" or len(decision.votes) != len(VOTERS):
+                raise RuntimeError(f"expected three approvals, and got {decision}")
+            latencies.append(time.perf_counter() - started)
+
+    await asyncio.gather(*(one_after_another() for _ in range(in_flight)))
+    return latencies
+
+
+async def sample(stack: Stack, in_flight: int, seconds: float) -> Sample:
+    async with proposer(stack) as me:
+        await drive(me, in_flight, 0.5)
+        alone = await drive(me, 1, seconds / 2)
+        started, cpu = time.perf_counter(), cpu_seconds()
+        count = len(await drive(me, in_flight, seconds))
+        elapsed, cpu = time.perf_counter() - started, cpu_seconds() - cpu
+    return Sample(count / elapsed, statistics.median(alone) * 1000, cpu / count * 1000)
