@@ -1,6 +1,7 @@
 """Durable decisions, beside DBOS on the same Postgres. The two take turns, since a machine's speed drifts."""
 
 import asyncio
+import gc
 import os
 import statistics
 import tempfile
@@ -34,6 +35,8 @@ def main(rounds: int, seconds: float, in_flight: int) -> None:
     with tempfile.TemporaryDirectory(prefix="ayenay-bench-") as folder, Stack(Home(folder)) as stack:
         click.echo(f"{os.cpu_count()} cores; Postgres {asyncio.run(describe_postgres(stack.endpoints.postgres))}")
         asyncio.run(ours.enrol(stack))
+        # Neither system should pay for the collector's walks over the other's modules.
+        gc.freeze()
         pairs = [
             (asyncio.run(ours.sample(stack, in_flight, seconds)), peer_dbos.sample(stack.endpoints.postgres, seconds))
             for _ in range(rounds)

@@ -20,5 +20,5 @@ def serve(_: Invocation, names: tuple[str, ...], config: Path | None) -> None:
     """Run the named services, or all of them, until SIGTERM. Any number of replicas may run at once."""
     settings = host.with_local_defaults(load_settings(config))
     start_logging(settings.log_level)
-    start_tracing("-".join(["ayenay", *names]))
+    start_tracing(f"ayenay-{names[0]}" if len(names) == 1 else "ayenay")
     uvloop.run(host.serve(names or SERVICES, settings))

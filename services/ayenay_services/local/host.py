@@ -1,6 +1,7 @@
 """Runs any set of services in one process, until it is told to stop."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Collection
 from contextlib import AsyncExitStack, suppress
@@ -17,6 +18,8 @@ from ayenay_services.platform.settings import Settings
 
 log = structlog.get_logger()
 
+_COLLECT_AFTER_OBJECTS = 50_000
+
 
 def with_local_defaults(settings: Settings) -> Settings:
     """With no server named, a service joins the local stack as one more replica."""
@@ -30,17 +33,26 @@ def with_local_defaults(settings: Settings) -> Settings:
     return settings
 
 
+async def start(names: Collection[str], settings: Settings, exits: AsyncExitStack) -> list[Runtime]:
+    """Closing `exits` drains and stops them."""
+    runtimes = []
+    for name in (name for name in SERVICES if name in names):
+        with structlog.contextvars.bound_contextvars(service=name):
+            runtimes.append(runtime := Runtime(name, settings, exits))
+            await runtime.start(import_module(f"ayenay_services.{name}.service").wire_up)
+            log.info("serving")
+    return runtimes
+
+
 async def serve(names: Collection[str], settings: Settings) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as exits:
-        runtimes = []
-        for name in (name for name in SERVICES if name in names):
-            with structlog.contextvars.bound_contextvars(service=name):
-                runtimes.append(runtime := Runtime(name, settings, exits))
-                await runtime.start(import_module(f"ayenay_services.{name}.service").wire_up)
-                log.info("serving")
+        runtimes = await start(names, settings, exits)
+        # The cyclic collector would otherwise walk every module and every request in hand, again and again.
+        gc.freeze()
+        gc.set_threshold(_COLLECT_AFTER_OBJECTS)
         while not stop.is_set():
             # nats-py gives up after some errors from the broker. A deaf service must not look alive.
             if any(runtime.bus.link.nats.is_closed for runtime in runtimes):

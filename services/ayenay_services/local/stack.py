@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -35,7 +35,8 @@ _RESTART_S = 0.5
 
 
 class Stack:
-    def __init__(self, home: Home, config: Path | None = None) -> None:
+    def __init__(self, home: Home, config: Path | None = None, services: Sequence[str] = tuple(SERVICES)) -> None:
+        self._services = services
         self.home = home
         self.processes = Processes(home)
         self._config = config
@@ -75,7 +76,9 @@ class Stack:
             self._servers.start(name, self._ports[name])
             return
         options = ["--config", str(self._config)] if self._config else []
-        self.processes.start(name, [*AYENAY, "serve", *options], env=os.environ | self.service_environment())
+        self.processes.start(
+            name, [*AYENAY, "serve", *self._services, *options], env=os.environ | self.service_environment()
+        )
 
     def service_environment(self) -> dict[str, str]:
         """The database's URL has no password: each service brings its own."""
@@ -99,8 +102,9 @@ class Stack:
             self.launch(name)
         self._wait_for(self._prepare_database)
         self._wait_for(self._knock)
-        self.launch("services")
-        self._wait_for(lambda: ping(self.endpoints.nats, self.root))
+        if self._services:
+            self.launch("services")
+            self._wait_for(lambda: ping(self.endpoints.nats, self.root, self._services))
 
     async def _prepare_database(self) -> None:
         db = await asyncpg.connect(self.endpoints.postgres, database="postgres")
@@ -136,11 +140,11 @@ class Stack:
         asyncio.run(keep_trying())
 
 
-async def ping(url: str, root: Root, timeout_s: float = 0.3) -> None:
+async def ping(url: str, root: Root, services: Sequence[str] = tuple(SERVICES), timeout_s: float = 0.3) -> None:
     """Raises unless every service answers. It asks as a service, since any member may have been revoked."""
     link = await Link(url, Credentials.parse(root.identity("roster").creds), timeout_s).open()
     try:
-        for service in SERVICES:
+        for service in services:
             await link.ping(service)
     finally:
         await link.close()

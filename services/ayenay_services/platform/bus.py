@@ -2,17 +2,17 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
 import nats.errors
 import structlog
-from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
 from ayenay.client import tracing
+from ayenay.client.broker import Headers
 from ayenay.client.link import Link
 from ayenay.core import limits, values
 from ayenay.core.names import NAME, suggestion
@@ -29,6 +29,8 @@ _MEMBER_WEIGHT = 32 * 1024 * limits.KIB
 _TOTAL_WEIGHT = 4 * _MEMBER_WEIGHT
 # The broker counts headers toward its payload limit, and closes a connection that goes over it.
 _HEADER_ROOM = 1024
+# It also closes one whose protocol line is too long.
+_INBOX_LENGTH = 256
 _DRAIN_S = 10
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
@@ -39,6 +41,7 @@ encode = msgspec.json.Encoder(decimal_format="number").encode
 class Bus:
     def __init__(self, link: Link, service: str, rates: Rates) -> None:
         self.link = link
+        self._loop = asyncio.get_running_loop()
         self._service = service
         self._rates = rates
         self._routes: dict[str, tuple[Callable[[bytes], Any], Handler]] = {}
@@ -56,7 +59,7 @@ class Bus:
     async def listen(self) -> None:
         """Replicas share the requests."""
         subject = subjects.request("*", f"{self._service}.>")
-        self._subscription = await self.link.nats.subscribe(subject, queue=self._service, cb=self._receive)
+        self._subscription = await self.link.nats.listen(subject, self._receive, queue=self._service)
         await self.link.nats.flush()
 
     async def drain(self) -> None:
@@ -80,44 +83,45 @@ class Bus:
             except (OSError, nats.errors.Error) as error:
                 log.warning("could not publish", error=str(error))
 
-    def spawn(self, work: Awaitable[None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Work that a drain waits for."""
-        task = asyncio.ensure_future(work)
+        task = self._loop.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _receive(self, message: Msg) -> None:
-        _, _, _, sender, verb = message.subject.split(".", 4)
+    def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
+        _, _, _, sender, verb = subject.split(".", 4)
         if not NAME.fullmatch(sender.removeprefix("_")):
             return
-        weight = _REQUEST_WEIGHT + len(message.data)
+        weight = _REQUEST_WEIGHT + len(data)
         try:
-            self._admit(sender, message, weight)
+            self._admit(sender, inbox, len(data), weight)
         except Error as error:
             foreign = error.code == Code.FOREIGN_REPLY
-            await self.publish(subjects.to(sender, "refused") if foreign else message.reply, _failure(error))
+            self.spawn(self.publish(subjects.to(sender, "refused") if foreign else inbox, _failure(error)))
             return
         self._weights[sender] += weight
         self._weight += weight
-        self.spawn(self._serve(sender, verb, message, weight))
+        self.spawn(self._serve(sender, verb, inbox, data, headers, weight))
 
-    def _admit(self, sender: str, message: Msg, weight: int) -> None:
+    def _admit(self, sender: str, inbox: str, size: int, weight: int) -> None:
         # The broker does not check a reply subject, so a member could have us publish as another.
-        if not message.reply.startswith(subjects.replies(sender)):
-            raise Error(Code.FOREIGN_REPLY, f"a request's reply subject must lie under {subjects.replies(sender)}>")
-        limits.check_size("the request", len(message.data), limits.REQUEST_BYTES)
+        if not inbox.startswith(subjects.replies(sender)) or len(inbox) > _INBOX_LENGTH:
+            where = f"under {subjects.replies(sender)}>, in at most {_INBOX_LENGTH} characters"
+            raise Error(Code.FOREIGN_REPLY, f"a request's reply subject must lie {where}")
+        limits.check_size("the request", size, limits.REQUEST_BYTES)
         self._rates.admit(sender)
         if self._weights[sender] + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT:
             raise Error(Code.BUSY, f"{self._service} has too many requests in hand")
 
-    async def _serve(self, sender: str, verb: str, message: Msg, weight: int) -> None:
+    async def _serve(self, sender: str, verb: str, inbox: str, data: bytes, headers: Headers, weight: int) -> None:
         try:
-            if message.headers and (parent := message.headers.get(subjects.TRACE_HEADER)):
+            if headers and (parent := headers.get(subjects.TRACE_HEADER)):
                 with tracing.span(verb if verb in self._routes else "unknown verb", "SERVER", parent):
-                    reply = await self._handle(sender, verb, message.data)
+                    reply = await self._handle(sender, verb, data)
             else:
-                reply = await self._handle(sender, verb, message.data)
-            await self._reply(message.reply, reply)
+                reply = await self._handle(sender, verb, data)
+            await (self.publish(inbox, reply) if len(reply) <= self._room() else self._reply_in_parts(inbox, reply))
         finally:
             self._weights[sender] -= weight
             self._weight -= weight
@@ -135,11 +139,8 @@ class Bus:
             log.exception("a request failed", verb=verb)
             return _failure(Error(Code.INTERNAL, "the service failed; its log has the cause"))
 
-    async def _reply(self, inbox: str, reply: bytes) -> None:
+    async def _reply_in_parts(self, inbox: str, reply: bytes) -> None:
         room = self._room()
-        if len(reply) <= room:
-            await self.publish(inbox, reply)
-            return
         starts = range(0, len(reply), room)
         for number, start in enumerate(starts, 1):
             await self.publish(inbox, reply[start : start + room], {subjects.PART_HEADER: f"{number}/{len(starts)}"})

@@ -18,7 +18,7 @@ class Directories:
         return await self.at(db, await db.fetchval("SELECT seq FROM roster.revision"))
 
     async def at(self, db: Connection, revision: int) -> Directory:
-        """The directory at `revision` or later. Under the journal's lock there is no later one."""
+        """The directory at `revision` or later. A batch that is given a later one cannot commit."""
         if revision == self._revision:
             return self._directory
         [row] = await db.fetch("SELECT revision, members, policy_version, policy FROM roster.directory")

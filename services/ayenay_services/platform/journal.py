@@ -1,90 +1,73 @@
-"""Sequences entries: a service's rows and its ledger entries commit in one transaction.
+"""Sequences entries: a service's rows and its ledger entries commit together, or not at all.
 
-One lock orders all writers, so numbers have no gaps and commit in order. There is no timer: what
-queued during one commit is the next batch. A caller hears nothing until its batch has committed.
+There is no timer: what queued during one commit is the next batch. A batch is one read, the rules in
+memory, and one write. A caller hears nothing until its batch has committed.
+
+A batch numbers its entries on from the last that it read, so if anyone has written since, the primary
+key refuses the whole write. Numbers therefore have no gaps and commit in order, and no rule has acted on
+a stale row. A journal that loses such a race takes the lock before it reads, for a while, so that
+replicas take turns. One that has the ledger to itself saves those two round trips.
 """
 
 import asyncio
+import re
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
+import asyncpg
 import structlog
 from msgspec import Struct
 
-from ayenay.core.directory import Directory
-from ayenay.wire.entries import AnyEvent, Entry, encode_entry
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Attachment
+from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 
 log = structlog.get_logger()
 
-LOCK = int.from_bytes(b"ayenay")
-_BATCH_COMMANDS = 512
+LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'ayenay')})"
+_BATCH_COMMANDS = 128
+_TAKE_TURNS_S = 1.0
 
-_BEGIN = f"BEGIN; SELECT pg_advisory_xact_lock({LOCK})"
 # The ledger's time never runs backwards, even if the database's clock is set back.
-_HEAD = """
-SELECT coalesce(last.seq + 1, 0), greatest(clock_timestamp(), last.at), revision.seq
+_READ = """
+SELECT coalesce(last.seq + 1, 0), greatest(clock_timestamp(), last.at), revision.seq, {load}
 FROM roster.revision
 LEFT JOIN (SELECT seq, at FROM journal.entries ORDER BY seq DESC LIMIT 1) AS last ON true
 """
-_APPEND = """
-WITH attached AS (
+# A replica that froze after its read has judged deadlines by a stale time. The null fails its write.
+_WRITE = """
+WITH {save}, attached AS (
     INSERT INTO journal.attachments SELECT * FROM unnest($6::bigint[], $7::text[], $8::text[], $9::bytea[])
+), appended AS (
+    INSERT INTO journal.entries (at, seq, topic, sealed, body)
+    SELECT CASE WHEN clock_timestamp() < $1::timestamptz + '5 s' THEN $1 END, *
+    FROM unnest($2::bigint[], $3::text[], $4::boolean[], $5::bytea[])
 )
-INSERT INTO journal.entries (at, seq, topic, sealed, body)
-SELECT $1, * FROM unnest($2::bigint[], $3::text[], $4::boolean[], $5::bytea[])
+{lock}
 """
+_OWN_PARAMETERS = 9
+_LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.NotNullViolationError, asyncpg.DeadlockDetectedError)
 
-# Attachments by their digests.
-Texts = Mapping[str, Attachment]
 Want = TypeVar("Want")
 State = TypeVar("State")
 Result = TypeVar("Result")
 
 
-def columns(rows: Iterable[Sequence[Any]], width: int) -> list[Sequence[Any]]:
-    """Rows turned into one array for each column, as `unnest` takes them."""
-    return list(zip(*rows, strict=True)) or [()] * width
-
-
-class Batch:
-    """The entries of one transaction, and the time and directory under which they are decided."""
-
-    def __init__(self, first_seq: int, now: datetime, directory: Directory) -> None:
-        self.now = now
-        self.directory = directory
-        self.next_seq = first_seq
-        self.started_ns = time.time_ns()
-        self.entries: list[tuple[Entry, bytes]] = []
-        self._attachments: list[tuple[int, str, str, bytes]] = []
-
-    def append(self, event: AnyEvent, texts: Texts | None = None) -> tuple[Entry, bytes]:
-        """Number and encode an event, and store `texts` with it."""
-        entry = Entry(self.next_seq, self.now, event)
-        written = entry, encode_entry(entry)
-        self.entries.append(written)
-        if texts:
-            self._attachments += [(entry.seq, digest, a.salt, a.text.encode()) for digest, a in texts.items()]
-        self.next_seq += 1
-        return written
-
-    async def write(self, db: Connection) -> None:
-        entries = ((entry.seq, entry.event.topic, entry.event.sealed, body) for entry, body in self.entries)
-        await db.execute(_APPEND, self.now, *columns(entries, 4), *columns(self._attachments, 4))
-
-
 class Store(Protocol[Want, State]):
-    """A service's tables. Both methods run once for each batch, under the lock."""
+    """A service's tables. They change only together with an entry."""
 
-    async def load(self, db: Connection, batch: Batch, wants: list[Want]) -> State: ...
+    # A select list, and a list of common table expressions that write. Each counts its parameters from $1.
+    LOAD: str
+    SAVE: str
 
-    async def save(self, db: Connection, state: State) -> None: ...
+    def to_load(self, wants: list[Want]) -> Sequence[Any]: ...
+
+    def state(self, batch: Batch, loaded: Sequence[Any]) -> State: ...
+
+    def to_save(self, state: State) -> Sequence[Any]: ...
 
 
 class _Command(Struct):
@@ -93,8 +76,8 @@ class _Command(Struct):
     answer: asyncio.Future[Any]
 
 
-class _Bug(Exception):
-    """A step broke halfway, so the state that it shares with its batch cannot be trusted."""
+class _Again(Exception):
+    """Nothing was written, and the commands that have no answer yet must run anew."""
 
 
 class Journal(Generic[Want, State]):
@@ -109,13 +92,18 @@ class Journal(Generic[Want, State]):
         self._directories = directories
         self._store = store
         self._committed = committed
+        self._read = _READ.format(load=store.LOAD)
+        save = re.sub(r"\$(\d+)", lambda number: f"${int(number[1]) + _OWN_PARAMETERS}", store.SAVE)
+        self._write = _WRITE.format(save=save, lock=LOCK)
         self._queue: deque[_Command] = deque()
         self._writer: asyncio.Task[None] | None = None
+        self._take_turns_until = 0.0
 
     def submit(self, want: Want, step: Callable[[State], Result]) -> asyncio.Future[Result]:
-        """Run `step` under the lock, on a state that holds what `want` names.
+        """Run `step` on a state that holds what `want` names, and commit what it appends.
 
-        A step does no I/O. It refuses by raising `Error` before it appends, which fails no other command.
+        A step may run more than once, so it changes nothing but the state. It refuses by raising `Error`
+        before it appends, which fails no other command.
         """
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
         self._queue.append(_Command(want, step, answer))
@@ -125,37 +113,41 @@ class Journal(Generic[Want, State]):
 
     async def _drain(self) -> None:
         while self._queue:
-            commands: list[_Command] = []
+            commands = [self._queue.popleft() for _ in range(min(len(self._queue), _BATCH_COMMANDS))]
             try:
-                state, results = await self._commit(commands)
-            except _Bug:
+                async with self._database.connection() as db:
+                    results = await self._commit(db, commands)
+                    _answer_all(commands, results)
+            except _Again:
                 self._queue.extendleft(reversed([each for each in commands if not each.answer.done()]))
-                continue
             except Exception as error:
-                commands = commands or self._take()
-                state, results = None, [_fault(error)] * len(commands)
-            for command, result in zip(commands, results, strict=True):
-                _answer(command, result)
-            if state is not None and self._committed:
-                asyncio.get_running_loop().call_soon(self._committed, state)
+                _answer_all(commands, [_fault(error)] * len(commands))
 
-    async def _commit(self, commands: list[_Command]) -> tuple[State | None, list[Any]]:
-        async with self._database.connection() as db:
-            await db.execute(_BEGIN)
-            [(seq, now, revision)] = await db.fetch(_HEAD)
-            batch = Batch(seq, now, await self._directories.at(db, revision))
-            # Taken only now, so that what arrived while we waited for the lock shares this commit.
-            commands += self._take()
-            state = await self._store.load(db, batch, [command.want for command in commands])
-            results = [_run(command, state) for command in commands]
+    async def _commit(self, db: Connection, commands: list[_Command]) -> list[Any]:
+        taking_turns = time.monotonic() < self._take_turns_until
+        if taking_turns:
+            await db.execute(f"BEGIN; {LOCK}")
+        wants = [command.want for command in commands]
+        [(seq, now, revision, *loaded)] = await db.fetch(self._read, *self._store.to_load(wants))
+        # The votes on one proposal tend to arrive together. Those that came during the read need no other.
+        while self._queue and len(commands) < _BATCH_COMMANDS and self._queue[0].want in wants:
+            commands.append(self._queue.popleft())
+        batch = Batch(seq, now, await self._directories.at(db, revision))
+        state = self._store.state(batch, loaded)
+        results = [_run(command, state) for command in commands]
+        try:
             if batch.entries:
-                await batch.write(db)
-            await self._store.save(db, state)
+                await db.execute(self._write, *batch.parameters(), *self._store.to_save(state))
+        except _LOST_RACE as error:
+            if taking_turns:
+                raise
+            self._take_turns_until = time.monotonic() + _TAKE_TURNS_S
+            raise _Again from error
+        if taking_turns:
             await db.execute("COMMIT")
-        return state if batch.entries else None, results
-
-    def _take(self) -> list[_Command]:
-        return [self._queue.popleft() for _ in range(min(len(self._queue), _BATCH_COMMANDS))]
+        if batch.entries and self._committed:
+            asyncio.get_running_loop().call_soon(self._committed, state)
+        return results
 
 
 def _run(command: _Command, state: Any) -> Any:
@@ -164,32 +156,27 @@ def _run(command: _Command, state: Any) -> Any:
     except Error as refusal:
         return refusal
     except Exception as error:
-        _answer(command, _fault(error))
-        raise _Bug from error
+        # The step broke halfway, so the state that it shares with its batch cannot be trusted.
+        _answer_all([command], [_fault(error)])
+        raise _Again from error
 
 
-def _answer(command: _Command, result: Any) -> None:
-    if command.answer.done():
-        return
-    if isinstance(result, Error):
-        command.answer.set_exception(Error(result.code, result.message))
-    else:
-        command.answer.set_result(result)
+def _answer_all(commands: list[_Command], results: list[Any]) -> None:
+    for command, result in zip(commands, results, strict=True):
+        if command.answer.done():
+            continue
+        if isinstance(result, Error):
+            command.answer.set_exception(Error(result.code, result.message))
+        else:
+            command.answer.set_result(result)
 
 
 def _fault(error: Exception) -> Error:
     if isinstance(error, Error):
         return error
-    log.error("a command failed in the journal", exc_info=error)
+    if isinstance(error, asyncpg.PostgresError):
+        # Its detail quotes the row, which may hold a sealed vote.
+        log.error("Postgres refused a batch", error=str(error.args[0]))
+    else:
+        log.error("a command failed in the journal", exc_info=error)
     return Error(Code.INTERNAL, "the service failed; its log has the cause")
-
-
-async def read_texts(db: Connection, seqs: Iterable[int]) -> dict[str, Attachment]:
-    """The attachments of these entries. One that was erased is absent."""
-    rows = await db.fetch("SELECT digest, salt, body FROM journal.attachments WHERE seq = ANY($1)", list(seqs))
-    return {digest: Attachment(salt, body.decode()) for digest, salt, body in rows}
-
-
-async def read_entries(db: Connection, seqs: Iterable[int]) -> dict[int, bytes]:
-    rows = await db.fetch("SELECT seq, body FROM journal.entries WHERE seq = ANY($1)", list(seqs))
-    return {row["seq"]: row["body"] for row in rows}

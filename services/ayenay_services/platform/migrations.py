@@ -34,7 +34,7 @@ async def migrate(owner_url: str, passwords: Mapping[str, str]) -> None:
     db = await asyncpg.connect(owner_url)
     try:
         async with db.transaction():
-            await db.execute(f"SELECT pg_advisory_xact_lock({LOCK})")
+            await db.execute(LOCK)
             await _make_roles(db, passwords)
             await db.execute("CREATE TABLE IF NOT EXISTS public.migrations (number integer PRIMARY KEY)")
             applied, scripts = await _applied(db), _scripts()

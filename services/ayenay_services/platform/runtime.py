@@ -16,11 +16,12 @@ from ayenay.wire.entries import DeploymentFounded, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.request import Ping, Pong
 from ayenay_services.platform import rates
+from ayenay_services.platform.batch import read_entries
 from ayenay_services.platform.bus import Bus
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.identity import Identity, database_role
-from ayenay_services.platform.journal import Journal, State, Store, Want, read_entries
+from ayenay_services.platform.journal import Journal, State, Store, Want
 from ayenay_services.platform.migrations import check_schema
 from ayenay_services.platform.settings import Settings
 

@@ -4,11 +4,11 @@ import structlog
 
 from ayenay.client import tracing
 from ayenay.core.procedures.proposal import UNDECIDED
-from ayenay.wire.entries import ProposalEvent, ProposalWithdrawn, VerdictReached
+from ayenay.wire.entries import ProposalEvent
 from ayenay.wire.errors import Error
 from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
+from ayenay_services.platform.batch import Texts, read_entries, read_texts
 from ayenay_services.platform.bus import encode
-from ayenay_services.platform.journal import Texts, read_entries, read_texts
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import views
 from ayenay_services.quorum.case import Case
@@ -30,30 +30,28 @@ class Announcer:
     async def _announce(self, docket: Docket) -> None:
         for id, opening in docket.opened.items():
             await self._send_ballots(docket.changed[id], opening.entry, opening.texts)
-        first_seq = docket.batch.entries[0][0].seq
-        older = [case for id, case in docket.changed.items() if id not in docket.opened]
-        reopened = [case for case in older if case.proposal.open_round and case.proposal.rounds[-1].seq >= first_seq]
-        ended = {
-            entry.event.id
-            for entry, _ in docket.batch.entries
-            if isinstance(entry.event, VerdictReached | ProposalWithdrawn)
-        }
-        decided = [case for case in older if case.proposal.id in ended and case.proposal.state not in UNDECIDED]
-        if not (reopened or decided):
-            return
+        turned = [case for id, case in docket.turned.items() if id not in docket.opened]
+        reopened = [case for case in turned if case.proposal.open_round]
         try:
-            async with self._runtime.reads.connection() as db:
-                texts = await read_texts(db, (seq for case in reopened + decided for seq in case.text_seqs()))
-                entries = await read_entries(db, (case.proposal.seq for case in reopened)) if reopened else {}
+            texts, entries = await self._read(turned, reopened)
         except Error as error:
             log.warning("pushes were dropped; members will reread", error=str(error))
             return
         for case in reopened:
             await self._send_ballots(case, entries[case.proposal.seq], texts)
-        for case in decided:
-            proposer = case.proposal.opened.proposer
-            verdict = encode(views.decision(case, proposer, docket.directory, texts))
-            await self._bus.push(proposer, f"{VERDICT_TOPIC}.{case.proposal.id}", verdict)
+        for case in turned:
+            if case.proposal.state not in UNDECIDED:
+                verdict = views.verdict(case, docket.directory, texts)
+                topic = f"{VERDICT_TOPIC}.{case.proposal.id}"
+                await self._bus.push(case.proposal.opened.proposer, topic, encode(verdict) if verdict else b"")
+
+    async def _read(self, turned: list[Case], reopened: list[Case]) -> tuple[Texts, dict[int, bytes]]:
+        openings = [case.proposal.seq for case in reopened]
+        seqs = [*openings, *(seq for case in turned for seq in case.reason_seqs())]
+        if not seqs:
+            return {}, {}
+        async with self._runtime.reads.connection() as db:
+            return await read_texts(db, seqs), await read_entries(db, openings) if openings else {}
 
     async def _send_ballots(self, case: Case, entry: bytes, texts: Texts) -> None:
         if asked := case.asked():

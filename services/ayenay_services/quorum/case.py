@@ -19,11 +19,12 @@ class Case(Struct, omit_defaults=True):
     text_size: int = 0
     trace: str | None = None
 
+    def reason_seqs(self) -> list[int]:
+        return [cast.seq for round in self.proposal.rounds for cast in round.votes.values() if cast.reason]
+
     def text_seqs(self) -> list[int]:
         """The entries that have attachments."""
-        proposal = self.proposal
-        reasons = [cast.seq for round in proposal.rounds for cast in round.votes.values() if cast.reason]
-        return [proposal.seq, *reasons, *filter(None, [proposal.outcome_seq])]
+        return [self.proposal.seq, *self.reason_seqs(), *filter(None, [self.proposal.outcome_seq])]
 
     def asked(self) -> set[str]:
         """Who has a ballot in their inbox. A proposer approves by proposing, and is not asked."""

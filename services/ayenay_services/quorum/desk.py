@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ayenay.wire.entries import AnyEvent
 from ayenay.wire.quorum import Standing
-from ayenay_services.platform.journal import Texts
+from ayenay_services.platform.batch import Texts
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.announcer import Announcer

@@ -10,7 +10,7 @@ from ayenay.core.procedures.verdicts import consequence
 from ayenay.core.signing import entry_digest
 from ayenay.wire.entries import AnyEvent, ProposalOpened
 from ayenay.wire.errors import Code, Error
-from ayenay_services.platform.journal import Batch, Texts
+from ayenay_services.platform.batch import Batch, Texts
 from ayenay_services.quorum.case import Case
 
 
@@ -39,6 +39,8 @@ class Docket:
         self.directory = batch.directory
         self.opened: dict[str, Opening] = {}
         self.changed: dict[str, Case] = {}
+        # Those in which a round has closed or opened.
+        self.turned: dict[str, Case] = {}
         self.undecided_change: Counter[str] = Counter()
         self._undecided = undecided
         self._cases: dict[str, Case] = {}
@@ -50,11 +52,11 @@ class Docket:
         """A case, brought up to the present. No rule depends on a timer having fired."""
         if id not in self._cases:
             raise no_such_decision(id)
-        return self._settle(self._cases[id])
+        return self._catch_up(self._cases[id])
 
     def earlier(self, arrival: Arrival) -> Case | None:
         case = self._earlier.get(arrival.key or arrival.identity)
-        return case if case and (self._settle(case).proposal.live or arrival.key) else None
+        return case if case and (self._catch_up(case).proposal.live or arrival.key) else None
 
     def undecided(self, proposer: str) -> int:
         return self._undecided.get(proposer, 0) + self.undecided_change[proposer]
@@ -84,6 +86,10 @@ class Docket:
             if name:
                 self._earlier[name] = case
 
+    def _catch_up(self, case: Case) -> Case:
+        due_at = case.proposal.due_at
+        return self._settle(case) if due_at and due_at <= self.batch.now else case
+
     def _settle(self, case: Case) -> Case:
         while event := consequence(case.proposal, self.batch.now):
             self._apply(case, event, None)
@@ -93,9 +99,11 @@ class Docket:
         proposal = case.proposal
         if not proposal.allows(type(event)):
             raise RuntimeError(f"a rule gave {type(event).__name__} for a proposal that is {proposal.state}")
-        was_undecided = proposal.state in UNDECIDED
+        was_undecided, round = proposal.state in UNDECIDED, proposal.open_round
         proposal.apply(self.batch.append(event, texts)[0])
         self.undecided_change[proposal.opened.proposer] += (proposal.state in UNDECIDED) - was_undecided
+        if proposal.open_round is not round:
+            self.turned[proposal.id] = case
         if texts:
             case.text_size += _size(texts)
         if not proposal.live:

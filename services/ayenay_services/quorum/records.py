@@ -1,7 +1,7 @@
 """Wires the queries on decisions."""
 
 from ayenay.wire.quorum import Decision, LogPage, ReadLog, ShowDecision, ShowWorkload, Workload
-from ayenay_services.platform.journal import read_texts
+from ayenay_services.platform.batch import read_texts
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import queries, views
 

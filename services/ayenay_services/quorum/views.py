@@ -6,9 +6,9 @@ from ayenay.core import values
 from ayenay.core.directory import Directory
 from ayenay.core.procedures import grants
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.wire.quorum import BallotPaper, Decision, Standing, UndoView, VoteView
-from ayenay.wire.words import Choice
-from ayenay_services.platform.journal import Texts
+from ayenay.wire.quorum import BallotPaper, Decision, Standing, UndoView, Verdict, VoteView
+from ayenay.wire.words import Choice, Execution
+from ayenay_services.platform.batch import Texts
 from ayenay_services.quorum.case import Case
 
 _DISSENT_FIRST = {Choice.REJECT: 0, Choice.REQUEST_CHANGES: 1, Choice.ABSTAIN: 2, Choice.APPROVE: 3}
@@ -54,6 +54,24 @@ def decision(
         waiting_on=sorted(case.asked()) if overseer and not involved else None,
         withheld=not (involved or overseer),
         ballot=ballot,
+    )
+
+
+def verdict(case: Case, directory: Directory, reasons: Texts) -> Verdict | None:
+    """None if more has changed than a verdict tells, and the proposer must reread."""
+    proposal = case.proposal
+    if directory.rulebook.version != proposal.opened.policy_version or proposal.execution is not Execution.UNCLAIMED:
+        return None
+    votes, obstacle = _votes(proposal, None, reasons), grants.obstacle(proposal, directory, dict)
+    return Verdict(
+        proposal.id,
+        proposal.state,
+        votes,
+        len(proposal.rounds),
+        proposal.basis,
+        proposal.why,
+        proposal.due_at,
+        obstacle,
     )
 
 

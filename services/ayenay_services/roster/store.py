@@ -1,21 +1,15 @@
 """The roster's tables."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import msgspec
 
 from ayenay.core.directory import Directory
 from ayenay.wire.entries import MemberEvent, PolicyApplied
 from ayenay.wire.words import Keys
+from ayenay_services.platform.batch import Batch, columns
 from ayenay_services.platform.database import Connection
-from ayenay_services.platform.journal import Batch, columns
-
-_SAVE_MEMBERS = """
-INSERT INTO roster.members SELECT * FROM unnest($1::text[], $2::bytea[])
-ON CONFLICT (name) DO UPDATE SET record = excluded.record
-"""
-_SAVE_KEYS = """
-INSERT INTO roster.keys SELECT * FROM unnest($1::text[], $2::bytea[], $3::boolean[])
-ON CONFLICT (broker) DO UPDATE SET retired = excluded.retired
-"""
 
 
 class Register:
@@ -49,24 +43,35 @@ class Register:
 class RosterStore:
     """A command wants to know whether the keys that it brings have been used."""
 
-    async def load(self, db: Connection, batch: Batch, wants: list[Keys | None]) -> Register:
-        rows = await db.fetch(
-            "SELECT broker, ballot FROM roster.keys WHERE broker = ANY($1) OR ballot = ANY($2)",
-            *columns(((keys.broker, keys.ballot) for keys in wants if keys), 2),
-        )
-        return Register(batch, {key for row in rows for key in row})
+    LOAD = "ARRAY(SELECT (broker, ballot) FROM roster.keys WHERE broker = ANY($1) OR ballot = ANY($2))"
+    SAVE = """
+    members AS (
+        INSERT INTO roster.members SELECT * FROM unnest($1::text[], $2::bytea[])
+        ON CONFLICT (name) DO UPDATE SET record = excluded.record
+    ), keys AS (
+        INSERT INTO roster.keys SELECT * FROM unnest($3::text[], $4::bytea[], $5::boolean[])
+        ON CONFLICT (broker) DO UPDATE SET retired = excluded.retired
+    ), policies AS (
+        INSERT INTO roster.policies SELECT * FROM unnest($6::integer[], $7::bytea[])
+    ), revised AS (
+        UPDATE roster.revision SET seq = $8
+    )
+    """
 
-    async def save(self, db: Connection, state: Register) -> None:
-        if not state.batch.entries:
-            return
-        members = ((name, msgspec.json.encode(state.directory.members[name])) for name in state.members)
-        await db.execute(_SAVE_MEMBERS, *columns(members, 2))
-        await db.execute(_SAVE_KEYS, *columns(((k.broker, k.ballot, gone) for k, gone in state.retired.items()), 3))
-        await db.execute(
-            "INSERT INTO roster.policies SELECT * FROM unnest($1::integer[], $2::bytea[])",
+    def to_load(self, wants: list[Keys | None]) -> Sequence[Any]:
+        return columns(((keys.broker, keys.ballot) for keys in wants if keys), 2)
+
+    def state(self, batch: Batch, loaded: Sequence[Any]) -> Register:
+        [used] = loaded
+        return Register(batch, {key for pair in used for key in pair})
+
+    def to_save(self, state: Register) -> Sequence[Any]:
+        return (
+            *columns(((name, msgspec.json.encode(state.directory.members[name])) for name in state.members), 2),
+            *columns(((keys.broker, keys.ballot, retired) for keys, retired in state.retired.items()), 3),
             *columns(((policy.version, policy.text.encode()) for policy in state.policies), 2),
+            state.batch.next_seq - 1,
         )
-        await db.execute("UPDATE roster.revision SET seq = $1", state.batch.next_seq - 1)
 
 
 async def retired_keys(db: Connection) -> list[str]:

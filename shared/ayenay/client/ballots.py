@@ -13,6 +13,8 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, UndoView, VoteView
 from ayenay.wire.words import Attachment, Choice, Purpose, Terms
 
+_CHOICES = {choice.value: choice for choice in Choice}
+
 
 class Vote(Struct, frozen=True):
     """A judge's answer: `approve`, `reject`, `abstain` or `request_changes`. Only the first approves."""
@@ -22,11 +24,12 @@ class Vote(Struct, frozen=True):
     confidence: float | None = None
 
     def __post_init__(self) -> None:
-        if self.vote not in Choice.__members__.values():
+        if self.vote not in _CHOICES:
             raise Error(Code.MALFORMED, f"{self.vote!r} is no vote; the choices are {', '.join(Choice)}")
         if self.confidence is not None and not 0 <= self.confidence <= 1:
             raise Error(Code.MALFORMED, f"confidence must be from 0 to 1, not {self.confidence}")
-        limits.check_text("the reason", self.reason)
+        if self.reason:
+            limits.check_text("the reason", self.reason)
 
 
 class Ballot(Struct, frozen=True):
@@ -91,5 +94,12 @@ class Ballot(Struct, frozen=True):
         )
         signature = credentials.ballot_key.sign(statement).signature
         return CastVote(
-            self.id, self.digest, self.round, Choice(vote.vote), credentials.keys.ballot, signature, confidence, reason
+            self.id,
+            self.digest,
+            self.round,
+            _CHOICES[vote.vote],
+            credentials.keys.ballot,
+            signature,
+            confidence,
+            reason,
         )

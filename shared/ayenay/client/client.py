@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from ayenay.client import tracing
 from ayenay.client.administration import Administration
 from ayenay.client.ballots import Ballot, Vote
-from ayenay.client.link import Link, log
+from ayenay.client.broker import log
+from ayenay.client.link import Link
 from ayenay.client.verdicts import Verdicts
 from ayenay.client.voter import Judge, Voter, read_inbox
 from ayenay.core import limits, values

@@ -9,9 +9,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from ayenay.client import tracing
 from ayenay.client.blocking import block_on, in_background
+from ayenay.client.broker import log
 from ayenay.client.client import Args, Client
 from ayenay.client.home import Creds, locate
-from ayenay.client.link import Link, log
+from ayenay.client.link import Link
 from ayenay.core.names import check_action
 from ayenay.wire.errors import Error
 from ayenay.wire.quorum import Decision

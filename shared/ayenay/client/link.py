@@ -2,9 +2,9 @@
 
 import asyncio
 import itertools
-import logging
 import random
 import secrets
+import time
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
@@ -13,9 +13,9 @@ from urllib.parse import urlsplit
 import msgspec
 import nats.aio.client
 import nats.errors
-from nats.aio.msg import Msg
 
 from ayenay.client import tracing
+from ayenay.client.broker import Broker, Headers, log
 from ayenay.client.credentials import Credentials
 from ayenay.core import limits
 from ayenay.core.values import exact_float
@@ -23,11 +23,10 @@ from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error, Failure
 from ayenay.wire.request import Ping, Pong, Reply, Request
 
-log = logging.getLogger("ayenay")
-
 TIMEOUT_S = 10.0
 _FIRST_ATTEMPT_S = 2.0
 _LONGEST_PAUSE_S = 0.5
+_SWEEP_S = 0.1
 
 _encode = msgspec.json.Encoder().encode
 _decode_failure = msgspec.json.Decoder(Failure).decode
@@ -38,30 +37,22 @@ def _reply_decoder(request: type[Request[Any]]) -> Callable[[bytes], Any]:
     return msgspec.json.Decoder(request.reply_type(), float_hook=exact_float).decode
 
 
-class _Connection(nats.aio.client.Client):
-    async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
-        # The broker passes on subjects and headers that nats-py cannot decode, and nats-py then stops
-        # reading for good. Any member could deafen a service with one such message.
-        try:
-            await super()._process_msg(sid, subject, reply, data, headers)
-        except (UnicodeError, IndexError):
-            log.warning("dropped a message whose subject or headers cannot be read")
-
-
 class Link:
     """Reconnects for as long as it is open. `on_reconnect` holds what to call each time it has."""
 
     def __init__(self, url: str, credentials: Credentials, timeout_s: float = TIMEOUT_S) -> None:
         self.name = credentials.name
         self.credentials = credentials
-        self.nats: nats.aio.client.Client = _Connection()
+        self.nats = Broker()
         self.on_reconnect: set[Callable[[], object]] = set()
         self._urls = [each.strip() for each in url.split(",")]
         self._timeout_s = timeout_s
         self._inbox = f"{subjects.replies(self.name)}{secrets.token_hex(8)}."
         self._numbers = itertools.count()
-        self._waiting: dict[str, asyncio.Future[bytes]] = {}
+        # By reply subject: the answer to come, and when to stop waiting for it.
+        self._waiting: dict[str, tuple[asyncio.Future[bytes], float]] = {}
         self._parts: dict[str, list[bytes]] = {}
+        self._sweeping = False
         self._turned_away = False
 
     async def open(self) -> Self:
@@ -75,6 +66,8 @@ class Link:
                 allow_reconnect=False,
                 max_reconnect_attempts=1,
                 reconnect_time_wait=0.2,  # type: ignore[arg-type]
+                # Every subject is made of checked names, or is a reply subject that the broker has parsed.
+                skip_subject_validation=True,
                 ping_interval=2,
                 max_outstanding_pings=4,
                 error_cb=self._failed,
@@ -85,7 +78,7 @@ class Link:
             await self.nats.close()
             raise self._fault(error) from None
         self.nats.options.update(allow_reconnect=True, max_reconnect_attempts=-1)
-        await self.nats.subscribe(self._inbox + "*", cb=self._replied)
+        await self.nats.listen(self._inbox + "*", self._replied)
         return self
 
     async def close(self) -> None:
@@ -105,61 +98,68 @@ class Link:
             raise Error(Code.MALFORMED, "the request holds text that is not valid Unicode") from None
         limits.check_size("the request", len(payload), limits.REQUEST_BYTES)
         subject = subjects.request(self.name, verb or request.verb)
-        loop = asyncio.get_running_loop()
-        give_up_at = loop.time() + (timeout_s or self._timeout_s)
+        give_up_at = time.monotonic() + (timeout_s or self._timeout_s)
         attempt_s, pause_s = _FIRST_ATTEMPT_S, 0.02
         while True:
             try:
-                data = await self._attempt(subject, payload, min(attempt_s, give_up_at - loop.time()))
+                data = await self._attempt(subject, payload, min(time.monotonic() + attempt_s, give_up_at))
                 reply: Reply = _reply_decoder(type(request))(data)
                 return reply
             except Error as error:
-                if not error.passing or loop.time() + 2 * pause_s >= give_up_at:
+                if not error.passing or time.monotonic() + 2 * pause_s >= give_up_at:
                     raise
             await asyncio.sleep(pause_s * random.uniform(0.5, 1))
             attempt_s, pause_s = attempt_s + 1, min(2 * pause_s, _LONGEST_PAUSE_S)
 
-    async def _attempt(self, subject: str, payload: bytes, timeout_s: float) -> bytes:
+    async def _attempt(self, subject: str, payload: bytes, give_up_at: float) -> bytes:
         # nats-py would keep the request and send it on reconnecting, perhaps after the caller gave up.
         if not self.nats.is_connected:
             raise self._fault(self.nats.last_error)
-        loop = asyncio.get_running_loop()
         inbox = f"{self._inbox}{next(self._numbers)}"
-        future = self._waiting[inbox] = loop.create_future()
-        timer = loop.call_later(timeout_s, self._fail, inbox, "ayenay did not answer in time")
+        answer: asyncio.Future[bytes] = asyncio.Future()
+        self._waiting[inbox] = answer, give_up_at
+        if not self._sweeping:
+            self._sweep()
         parent = tracing.traceparent()
         try:
             await self.nats.publish(subject, payload, inbox, {subjects.TRACE_HEADER: parent} if parent else None)
-            data: bytes = await future
+            data = await answer
         except (OSError, nats.errors.Error) as error:
             raise self._fault(error) from None
         finally:
-            timer.cancel()
             del self._waiting[inbox]
             self._parts.pop(inbox, None)
         if data.startswith(b'{"error":'):
             raise Error.of(_decode_failure(data).error)
         return data
 
-    async def _replied(self, message: Msg) -> None:
-        inbox, data = message.subject, message.data
-        future = self._waiting.get(inbox)
-        if future is None or future.done():
+    def _replied(self, inbox: str, _: str, data: bytes, headers: Headers) -> None:
+        if inbox not in self._waiting or (answer := self._waiting[inbox][0]).done():
             return
         if not data:
             self._fail(inbox, "the broker is up, but no service answers; is `ayenay serve` running?")
-        elif part := (message.headers or {}).get(subjects.PART_HEADER):
+        elif headers and (part := headers.get(subjects.PART_HEADER)):
             number, count = map(int, part.split("/"))
             parts = self._parts.setdefault(inbox, [])
             parts.append(data)
             if number == count == len(parts):
-                future.set_result(b"".join(parts))
+                answer.set_result(b"".join(parts))
         else:
-            future.set_result(data)
+            answer.set_result(data)
+
+    def _sweep(self) -> None:
+        """One timer serves all requests, and runs only while there are some."""
+        now = time.monotonic()
+        for inbox, (_, give_up_at) in self._waiting.items():
+            if give_up_at <= now:
+                self._fail(inbox, "ayenay did not answer in time")
+        self._sweeping = bool(self._waiting)
+        if self._sweeping:
+            asyncio.get_running_loop().call_later(_SWEEP_S, self._sweep)
 
     def _fail(self, inbox: str, why: str) -> None:
-        if (future := self._waiting.get(inbox)) and not future.done():
-            future.set_exception(Error(Code.UNAVAILABLE, why))
+        if not (answer := self._waiting[inbox][0]).done():
+            answer.set_exception(Error(Code.UNAVAILABLE, why))
 
     def _fault(self, cause: Exception | None) -> Error:
         if self._turned_away or _is_refusal(cause):

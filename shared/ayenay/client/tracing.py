@@ -15,8 +15,8 @@ _NO_SPAN = nullcontext()
 
 def enabled() -> bool:
     api = sys.modules.get("opentelemetry.trace")
-    idle = (api.ProxyTracerProvider, api.NoOpTracerProvider) if api else ()
-    return api is not None and not isinstance(api.get_tracer_provider(), idle)
+    # get_tracer_provider() reads the environment on every call for as long as none is set.
+    return api is not None and getattr(api, "_TRACER_PROVIDER", True) is not None
 
 
 def span(

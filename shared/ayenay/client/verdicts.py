@@ -1,22 +1,22 @@
 """Waits for verdicts. A push is only a hint, so the decision is also reread now and then."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import msgspec
-from nats.aio.msg import Msg
+from msgspec.structs import asdict, replace
 
+from ayenay.client.broker import Headers
 from ayenay.client.link import Link
-from ayenay.core.values import exact_float
 from ayenay.wire import subjects
 from ayenay.wire.errors import Error
-from ayenay.wire.quorum import VERDICT_TOPIC, Decision, ShowDecision
+from ayenay.wire.quorum import VERDICT_TOPIC, Decision, ShowDecision, Verdict
 
 _REREAD_S = 4.0
 _EARLY_PUSHES = 1024
 
-_decode = msgspec.json.Decoder(Decision, float_hook=exact_float).decode
+_decode = msgspec.json.Decoder(Verdict).decode
 
 
 class Verdicts:
@@ -28,7 +28,7 @@ class Verdicts:
 
     async def listen(self) -> None:
         self._link.on_reconnect.add(self._wake_all)
-        await self._link.nats.subscribe(subjects.to(self._link.name, f"{VERDICT_TOPIC}.*"), cb=self._pushed)
+        await self._link.nats.listen(subjects.to(self._link.name, f"{VERDICT_TOPIC}.*"), self._pushed)
 
     @contextmanager
     def expecting(self) -> Iterator[None]:
@@ -48,9 +48,10 @@ class Verdicts:
         fault = None
         while decision.undecided and (left_s := give_up_at - loop.time()) > 0:
             pushed = self._early.pop(decision.id, None) or await self._push(decision.id, min(left_s, _REREAD_S))
+            if pushed:
+                return replace(decision, **asdict(_decode(pushed)))
             try:
-                decision = _decode(pushed) if pushed else await self._link.call(ShowDecision(decision.id))
-                fault = None
+                decision, fault = await self._link.call(ShowDecision(decision.id)), None
             except Error as error:
                 if not error.passing:
                     raise
@@ -60,33 +61,34 @@ class Verdicts:
         return decision
 
     async def _push(self, id: str, timeout_s: float) -> bytes:
-        future: asyncio.Future[bytes] = asyncio.get_running_loop().create_future()
+        """Empty if it is time to reread."""
+        push: asyncio.Future[bytes] = asyncio.Future()
         waiting = self._waiting.setdefault(id, set())
-        waiting.add(future)
+        waiting.add(push)
+        timer = push.get_loop().call_later(timeout_s, _wake, [push], b"")
         try:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(timeout_s):
-                    return await future
-            return b""
+            return await push
         finally:
-            waiting.discard(future)
+            timer.cancel()
+            waiting.discard(push)
             if not waiting:
                 del self._waiting[id]
 
-    async def _pushed(self, message: Msg) -> None:
-        id = message.subject.rpartition(".")[2]
+    def _pushed(self, subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
+        id = subject.rpartition(".")[2]
         if id in self._waiting:
-            self._wake(id, message.data)
+            _wake(self._waiting[id], data)
         elif self._expecting:
-            self._early[id] = message.data
+            self._early[id] = data
             if len(self._early) > _EARLY_PUSHES:
                 del self._early[next(iter(self._early))]
 
-    def _wake(self, id: str, data: bytes) -> None:
-        for future in self._waiting[id]:
-            if not future.done():
-                future.set_result(data)
-
     def _wake_all(self) -> None:
-        for id in self._waiting:
-            self._wake(id, b"")
+        for waiting in self._waiting.values():
+            _wake(waiting, b"")
+
+
+def _wake(waiting: Iterable[asyncio.Future[bytes]], data: bytes) -> None:
+    for push in waiting:
+        if not push.done():
+            push.set_result(data)

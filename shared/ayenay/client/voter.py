@@ -4,16 +4,17 @@ import asyncio
 import contextvars
 import inspect
 import math
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import msgspec
-from nats.aio.msg import Msg
 
 from ayenay.client import tracing
 from ayenay.client.ballots import Ballot, Vote
-from ayenay.client.link import Link, log
+from ayenay.client.broker import Headers, log
+from ayenay.client.link import Link
 from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BALLOT_TOPIC, BallotPaper, ReadInbox
@@ -21,6 +22,8 @@ from ayenay.wire.quorum import BALLOT_TOPIC, BallotPaper, ReadInbox
 Judge = Callable[[Ballot], Awaitable[Vote | None] | Vote | None]
 
 _REREAD_S = 4.0
+# How many ballots may wait for the judge in memory. The rest stay in the inbox.
+_BACKLOG = 1024
 _LONGEST_RETRY_S = 300.0
 # A vote is kept and sent again for this long, rather than judged again.
 _DELIVERY_S = 300.0
@@ -38,7 +41,6 @@ async def read_inbox(link: Link) -> AsyncIterator[BallotPaper]:
 
 
 class _Progress(msgspec.Struct):
-    busy: bool = False
     failures: int = 0
     retry_at: float = 0.0
 
@@ -48,15 +50,16 @@ class Voter:
         self._link = link
         self._judge = judge
         self._slots = asyncio.Semaphore(concurrency)
+        self._most_in_hand = concurrency + _BACKLOG
         self._threads = None if inspect.iscoroutinefunction(judge) else ThreadPoolExecutor(concurrency)
         self._progress: dict[tuple[str, int], _Progress] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._stale = asyncio.Event()
 
     async def run(self) -> None:
         """Until cancelled, or until the member is revoked."""
         subject = subjects.to(self._link.name, BALLOT_TOPIC)
-        subscription = await self._link.nats.subscribe(subject, queue="voters", cb=self._pushed)
+        subscription = await self._link.nats.listen(subject, self._pushed, queue="voters")
         self._link.on_reconnect.add(self._stale.set)
         try:
             while True:
@@ -69,23 +72,25 @@ class Voter:
             self._link.on_reconnect.discard(self._stale.set)
             if not self._link.nats.is_closed:
                 await subscription.unsubscribe()
-            for task in self._tasks:
+            for task in self._tasks.values():
                 task.cancel()
             if self._threads:
                 self._threads.shutdown(wait=False, cancel_futures=True)
 
-    async def _pushed(self, message: Msg) -> None:
-        if message.data:
-            await self._take(_decode(message.data))
+    def _pushed(self, _subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
+        if data and len(self._tasks) < self._most_in_hand:
+            self._take(_decode(data))
         else:
             self._stale.set()
 
     async def _reread(self) -> None:
-        gone = {ballot for ballot, progress in self._progress.items() if not progress.busy}
+        gone = self._progress.keys() - self._tasks.keys()
         try:
             async for paper in read_inbox(self._link):
                 gone.discard((paper.id, paper.round))
-                await self._take(paper)
+                while len(self._tasks) >= self._most_in_hand:
+                    await asyncio.sleep(0.05)
+                self._take(paper)
         except Error as error:
             if error.code in (Code.REVOKED, Code.UNKNOWN_MEMBER):
                 raise
@@ -94,15 +99,11 @@ class Voter:
         for ballot in gone:
             del self._progress[ballot]
 
-    async def _take(self, paper: BallotPaper) -> None:
-        progress = self._progress.setdefault((paper.id, paper.round), _Progress())
-        if progress.busy or progress.retry_at > asyncio.get_running_loop().time():
-            return
-        progress.busy = True
-        await self._slots.acquire()
-        task = asyncio.create_task(self._answer(paper, progress))
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+    def _take(self, paper: BallotPaper) -> None:
+        ballot = paper.id, paper.round
+        progress = self._progress.setdefault(ballot, _Progress())
+        if ballot not in self._tasks and progress.retry_at <= time.monotonic():
+            self._tasks[ballot] = asyncio.create_task(self._answer(paper, progress))
 
     async def _answer(self, paper: BallotPaper, progress: _Progress) -> None:
         """A judge that fails casts no vote, and is asked again later."""
@@ -113,17 +114,15 @@ class Voter:
         except Exception:
             log.exception("%s cast no vote on %s, and will try again", self._link.name, paper.id)
             pause_s = min(2 ** min(progress.failures, 16), _LONGEST_RETRY_S)
-            progress.retry_at = asyncio.get_running_loop().time() + pause_s
+            progress.retry_at = time.monotonic() + pause_s
             progress.failures += 1
         finally:
-            progress.busy = False
+            del self._tasks[paper.id, paper.round]
 
     async def _judge_and_cast(self, paper: BallotPaper) -> None:
-        try:
+        async with self._slots:
             ballot = Ballot.read(paper)
             vote = await self._ask(ballot)
-        finally:
-            self._slots.release()
         if vote is None:
             return
         try:
@@ -139,7 +138,7 @@ class Voter:
         else:
             in_context = contextvars.copy_context().run
             answer = await asyncio.get_running_loop().run_in_executor(self._threads, in_context, self._judge, ballot)
-        vote = await answer if inspect.isawaitable(answer) else answer
+        vote = await answer if isinstance(answer, Awaitable) else answer
         if vote is not None and not isinstance(vote, Vote):
             raise TypeError(f"a judge returns ayenay.Vote or None, not {type(vote).__name__}")
         return vote

@@ -105,6 +105,19 @@ class Decision(Struct, frozen=True):
         return [vote for vote in self.votes if vote.vote is not Choice.APPROVE]
 
 
+class Verdict(Struct, frozen=True):
+    """Pushed to the proposer: the fields of its `Decision` that the vote has changed."""
+
+    id: str
+    state: State
+    votes: list[VoteView]
+    round: int
+    basis: Basis | None
+    why: str | None
+    due_at: datetime | None
+    obstacle: Problem | None
+
+
 class Standing(Struct, frozen=True):
     """Where a proposal stands after a command."""
 

@@ -9,7 +9,7 @@ from ayenay.core.procedures.grants import undermined
 from ayenay.wire.entries import GrantExpired, ProposalOpened
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Propose, Standing, Withdraw
-from ayenay_services.platform.journal import Texts, read_entries, read_texts
+from ayenay_services.platform.batch import Texts, read_entries, read_texts
 from ayenay_services.quorum import views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk

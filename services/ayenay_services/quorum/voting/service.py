@@ -3,8 +3,8 @@
 from ayenay.core import limits, signing
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
+from ayenay_services.platform.batch import read_entries, read_texts
 from ayenay_services.platform.database import Connection
-from ayenay_services.platform.journal import read_entries, read_texts
 from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
