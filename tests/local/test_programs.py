@@ -71,11 +71,7 @@ def start_finding(then="", **options):
 def test_the_first_server_on_path_that_is_new_enough_wins(top, name, version, will_do):
     server(top / "first", name, version)
     found = find_programs()
-    folders = {
-        "nats-server": found.nats.parent,
-        "postgres": found.postgres,
-        "redis-server": found.redis.parent,
-    }
+    folders = {"nats-server": found.nats.parent, "postgres": found.postgres, "redis-server": found.redis.parent}
     assert folders[name] == top / ("first" if will_do else "last")
 
 

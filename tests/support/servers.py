@@ -1,0 +1,75 @@
+"""Real NATS, Postgres and Redis: in containers where a Docker engine answers, and else the local stack's."""
+
+import asyncio
+import os
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from ayenay.client.home import Endpoints, Home
+from ayenay_services.local.provision import Root, provision
+from ayenay_services.local.stack import Stack, make_home
+from ayenay_services.platform.migrations import migrate
+
+
+@dataclass
+class Servers:
+    """The database of `endpoints` is migrated and empty. Each test works on a clone of it."""
+
+    home: Home
+    root: Root
+    endpoints: Endpoints
+
+
+def docker_answers():
+    if os.getenv("AYENAY_TEST_SERVERS") == "local":
+        return False
+    import docker
+
+    try:
+        return docker.from_env(timeout=3).ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@contextmanager
+def start_servers(folder):
+    home = Home(folder)
+    if docker_answers():
+        with _containers(home) as servers:
+            yield servers
+    else:
+        with Stack(home, services=()) as stack:
+            yield Servers(home, stack.root, stack.endpoints)
+
+
+@contextmanager
+def _containers(home):
+    from testcontainers.core.container import DockerContainer
+    from testcontainers.core.wait_strategies import LogMessageWaitStrategy
+
+    make_home(home)
+    root = provision(home.secrets, home.members)
+    config = home.path / "nats.conf"
+    config.write_text(root.broker_config("0.0.0.0:4222", Path("/tmp/accounts")))
+    nats = DockerContainer("nats:2.11", command="--config /nats.conf").with_volume_mapping(config, "/nats.conf")
+    postgres = DockerContainer("postgres:18").with_envs(
+        POSTGRES_USER="ayenay", POSTGRES_PASSWORD=root.postgres_password
+    )
+    redis = DockerContainer("redis:8", command=f"redis-server --requirepass {root.redis_password}")
+    with ExitStack() as exits:
+
+        def address(container, port, ready):
+            exits.enter_context(container.with_exposed_ports(port).waiting_for(ready))
+            return f"{container.get_container_host_ip()}:{container.get_exposed_port(port)}"
+
+        # The image starts Postgres twice: once to set it up, and then for good.
+        postgres_ready = LogMessageWaitStrategy("ready to accept connections", times=2)
+        endpoints = Endpoints(
+            nats=f"nats://{address(nats, 4222, LogMessageWaitStrategy('Server is ready'))}",
+            postgres=f"postgresql://ayenay:{root.postgres_password}@{address(postgres, 5432, postgres_ready)}/ayenay",
+            redis=f"redis://:{root.redis_password}@{address(redis, 6379, LogMessageWaitStrategy('Ready to accept'))}",
+            admin=root.founder.name,
+        )
+        asyncio.run(migrate(endpoints.postgres, root.database_passwords()))
+        yield Servers(home, root, endpoints)
