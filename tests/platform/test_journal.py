@@ -1,0 +1,119 @@
+import asyncio
+
+import asyncpg
+import pytest
+
+from ayenay.wire.entries import PolicyApplied
+from ayenay.wire.errors import Code, Error
+from ayenay_services.platform.database import Database
+from ayenay_services.platform.directories import Directories
+from ayenay_services.platform.identity import Identity, database_role
+from ayenay_services.platform.journal import Journal
+from ayenay_services.platform.migrations import migrate
+from tests.support.deployment import Deployment, refused
+
+
+class CounterStore:
+    """A number that each command reads and raises, so that a stale read would show."""
+
+    LOAD = "(SELECT n FROM public.counter)"
+    SAVE = "raised AS (UPDATE public.counter SET n = $1)"
+
+    def to_load(self, wants):
+        return ()
+
+    def state(self, batch, loaded):
+        return {"batch": batch, "n": loaded[0]}
+
+    def to_save(self, state):
+        return (state["n"],)
+
+
+def count(state):
+    state["n"] += 1
+    state["batch"].append(PolicyApplied(state["n"], "", "test"))
+    return state["n"]
+
+
+def login(home, service):
+    return {"user": database_role(service), "password": Identity.read(home.secrets, service).database_password}
+
+
+@pytest.fixture
+async def bare(home):
+    async with Deployment(home) as deployment:
+        await deployment.sql("CREATE TABLE public.counter AS SELECT 0 AS n")
+        await deployment.sql("GRANT ALL ON public.counter TO ayenay_quorum")
+        yield deployment
+
+
+async def open_journal(deployment):
+    database = await Database(deployment.endpoints.postgres, **login(deployment.home, "quorum"), size=1).open()
+    deployment.exits.callback(database.close)
+    return Journal(database, Directories(), CounterStore())
+
+
+async def test_what_queues_together_commits_together(bare):
+    journal = await open_journal(bare)
+
+    assert await asyncio.gather(*(journal.submit(None, count) for _ in range(100))) == list(range(1, 101))
+
+    assert len(await bare.sql("SELECT DISTINCT xmin::text FROM journal.entries")) == 1
+
+
+async def test_racing_journals_lose_no_update_and_leave_no_gap(bare):
+    async def work(journal):
+        return [await journal.submit(None, count) for _ in range(60)]
+
+    answers = await asyncio.gather(*[work(await open_journal(bare)) for _ in range(3)])
+
+    assert sorted(n for each in answers for n in each) == list(range(1, 181))
+    assert [event.version for event in await bare.events()] == list(range(1, 181))
+    assert [seq for (seq,) in await bare.sql("SELECT seq FROM journal.entries ORDER BY seq")] == list(range(180))
+
+
+async def test_neither_a_refusal_nor_a_bug_harms_the_rest_of_its_batch(bare):
+    def refuse(state):
+        raise Error(Code.FORBIDDEN, "no")
+
+    def break_halfway(state):
+        count(state)
+        raise KeyError
+
+    journal = await open_journal(bare)
+    answers = [journal.submit(None, step) for step in (count, refuse, break_halfway, count)]
+
+    first, refusal, bug, second = await asyncio.gather(*answers, return_exceptions=True)
+    assert (first, refusal.code, bug.code, second) == (1, "forbidden", "internal", 2)
+    assert [event.version for event in await bare.events()] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("service", "statement"),
+    [
+        ("quorum", "UPDATE journal.entries SET sealed = false"),
+        ("quorum", "DELETE FROM journal.entries"),
+        ("quorum", "TRUNCATE journal.entries"),
+        ("quorum", "DELETE FROM journal.attachments"),
+        ("quorum", "UPDATE roster.members SET name = ''"),
+        ("roster", "UPDATE journal.entries SET sealed = false"),
+        ("roster", "DELETE FROM journal.entries"),
+        ("roster", "SELECT * FROM journal.attachments"),
+        ("roster", "SELECT * FROM quorum.proposals"),
+    ],
+)
+async def test_a_services_role_cannot_rewrite_history_or_touch_anothers_tables(home, service, statement):
+    db = await asyncpg.connect(home.endpoints().postgres, **login(home, service))
+    with pytest.raises(asyncpg.InsufficientPrivilegeError):
+        await db.execute(statement)
+    await db.close()
+
+
+async def test_a_schema_from_a_later_release_is_refused(bare, servers):
+    await migrate(bare.endpoints.postgres, servers.root.database_passwords())
+    await bare.sql("INSERT INTO public.migrations VALUES (9999)")
+
+    with refused("bad_settings", "newer"):
+        await bare.start_services("quorum")
+    with refused("bad_settings", "newer"):
+        await migrate(bare.endpoints.postgres, {})
