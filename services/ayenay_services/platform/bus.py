@@ -1,6 +1,7 @@
 """Serves a service's requests: who sent them, bounded concurrency, error mapping and a drain."""
 
 import asyncio
+import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -12,7 +13,7 @@ import structlog
 from nats.aio.subscription import Subscription
 
 from ayenay.client import tracing
-from ayenay.client.broker import Headers
+from ayenay.client.broker import HEADER_BYTES, UNREADABLE, Headers
 from ayenay.client.link import Link
 from ayenay.core import limits, values
 from ayenay.core.names import NAME, suggestion
@@ -27,10 +28,10 @@ log = structlog.get_logger()
 _REQUEST_WEIGHT = 16 * limits.KIB
 _MEMBER_WEIGHT = 32 * 1024 * limits.KIB
 _TOTAL_WEIGHT = 4 * _MEMBER_WEIGHT
-# The broker counts headers toward its payload limit, and closes a connection that goes over it.
-_HEADER_ROOM = 1024
-# It also closes one whose protocol line is too long.
+# The broker closes a connection whose protocol line is too long.
 _INBOX_LENGTH = 256
+# Tokens of printable ASCII, with no wildcard.
+_INBOX = re.compile(r"_INBOX(?:\.[^\x00-\x20.*>\x7f-\U0010ffff]+)+")
 _DRAIN_S = 10
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
@@ -73,7 +74,7 @@ class Bus:
 
     async def push(self, member: str, topic: str, payload: bytes) -> None:
         """A hint, which may be lost. One too large for a message goes empty, and means "ask"."""
-        await self.publish(subjects.to(member, topic), payload if len(payload) <= self._room() else b"")
+        await self.publish(subjects.to(member, topic), payload if len(payload) <= self.link.nats.room else b"")
 
     async def publish(self, subject: str, payload: bytes, headers: dict[str, str] | None = None) -> None:
         """What cannot be sent now is dropped: the other side retries or rereads."""
@@ -95,7 +96,7 @@ class Bus:
             return
         weight = _REQUEST_WEIGHT + len(data)
         try:
-            self._admit(sender, inbox, len(data), weight)
+            self._admit(sender, inbox, len(data), headers, weight)
         except Error as error:
             foreign = error.code == Code.FOREIGN_REPLY
             self.spawn(self.publish(subjects.to(sender, "refused") if foreign else inbox, _failure(error)))
@@ -104,11 +105,17 @@ class Bus:
         self._weight += weight
         self.spawn(self._serve(sender, verb, inbox, data, headers, weight))
 
-    def _admit(self, sender: str, inbox: str, size: int, weight: int) -> None:
+    def _admit(self, sender: str, inbox: str, size: int, headers: Headers, weight: int) -> None:
         # The broker does not check a reply subject, so a member could have us publish as another.
-        if not inbox.startswith(subjects.replies(sender)) or len(inbox) > _INBOX_LENGTH:
-            where = f"under {subjects.replies(sender)}>, in at most {_INBOX_LENGTH} characters"
-            raise Error(Code.FOREIGN_REPLY, f"a request's reply subject must lie {where}")
+        if not inbox.startswith(subjects.replies(sender)) or len(inbox) > _INBOX_LENGTH or not _INBOX.fullmatch(inbox):
+            raise Error(
+                Code.FOREIGN_REPLY,
+                f"a request's reply subject must lie under {subjects.replies(sender)}>, in at most {_INBOX_LENGTH}"
+                " printable ASCII characters, with no wildcard or empty token",
+            )
+        if headers is UNREADABLE:
+            form = f"a NATS/1.0 block in UTF-8, of at most {HEADER_BYTES // limits.KIB} KiB"
+            raise Error(Code.MALFORMED, f"the request's headers must be {form}")
         limits.check_size("the request", size, limits.REQUEST_BYTES)
         self._rates.admit(sender)
         if self._weights[sender] + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT:
@@ -121,7 +128,8 @@ class Bus:
                     reply = await self._handle(sender, verb, data)
             else:
                 reply = await self._handle(sender, verb, data)
-            await (self.publish(inbox, reply) if len(reply) <= self._room() else self._reply_in_parts(inbox, reply))
+            fits = len(reply) <= self.link.nats.room
+            await (self.publish(inbox, reply) if fits else self._reply_in_parts(inbox, reply))
         finally:
             self._weights[sender] -= weight
             self._weight -= weight
@@ -140,18 +148,19 @@ class Bus:
             return _failure(Error(Code.INTERNAL, "the service failed; its log has the cause"))
 
     async def _reply_in_parts(self, inbox: str, reply: bytes) -> None:
-        room = self._room()
+        room = self.link.nats.room
         starts = range(0, len(reply), room)
         for number, start in enumerate(starts, 1):
             await self.publish(inbox, reply[start : start + room], {subjects.PART_HEADER: f"{number}/{len(starts)}"})
 
-    def _room(self) -> int:
-        return self.link.nats.max_payload - _HEADER_ROOM
-
 
 def _read(decode: Callable[[bytes], Any], data: bytes) -> Any:
     try:
+        # msgspec does not look inside a field that it keeps raw.
+        data.decode()
         return decode(data or b"{}")
+    except UnicodeDecodeError as error:
+        raise Error(Code.MALFORMED, f"the request is not valid UTF-8 (byte {error.start})") from None
     except RecursionError:
         raise values.too_deep("the request") from None
     except ValueError as error:

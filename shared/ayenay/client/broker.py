@@ -1,29 +1,48 @@
-"""nats-py's connection, with messages handed straight to plain functions."""
+"""nats-py's connection, with messages framed as the broker frames them and handed straight to plain functions."""
 
 import logging
+import re
 from collections.abc import Callable
 
 import nats.aio.client
 from nats.aio.subscription import Subscription
+from nats.errors import ProtocolError
+from nats.protocol.parser import Parser
+
+from ayenay.core import limits
 
 log = logging.getLogger("ayenay")
 
+# None for a message with no headers, and `UNREADABLE` itself for one whose headers cannot be read.
 Headers = dict[str, str] | None
+UNREADABLE: Headers = {}
 # Takes a message's subject, reply subject, body and headers. It runs in the read loop, and must not block.
 Receiver = Callable[[str, str, bytes, Headers], None]
 
+HEADER_BYTES = 8 * limits.KIB
+# The broker counts headers toward its payload limit, and closes a connection that goes over it.
+_HEADER_ROOM = limits.KIB
+# Subject, subscription, reply subject, size of the headers (after HMSG only) and size in all.
+_MESSAGE = re.compile(rb"(H)?MSG +([^ \n]+) +(\d+) +(?:([^ \n]+) +)?(?(1)(\d+) +)(\d+)\r\n")
+
 
 class Broker(nats.aio.client.Client):
-    """This overrides one private method of nats-py, for two reasons.
+    """This replaces two private parts of nats-py, which one member's message could otherwise derail.
 
-    The broker passes on subjects and headers that nats-py cannot decode, and it then stops reading for
-    good: any member could deafen a service with one message. And its queue and task for each subscription
+    The broker passes on subjects and headers unchecked. nats-py stops reading for good at one that it cannot
+    decode, and its parser can lose its place in the stream. Its queue and task for each subscription also
     cost more than handling the message does.
     """
 
     def __init__(self) -> None:
         super().__init__()
+        self._ps = _Framer(self)
         self._receivers: dict[int, Receiver] = {}
+
+    @property
+    def room(self) -> int:
+        """The largest body that fits in one message beside our own headers."""
+        return self.max_payload - _HEADER_ROOM
 
     async def listen(self, subject: str, receiver: Receiver, queue: str = "") -> Subscription:
         subscription = await self.subscribe(subject, queue)
@@ -33,9 +52,53 @@ class Broker(nats.aio.client.Client):
     async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
         try:
             if (receiver := self._receivers.get(sid)) and sid in self._subs:
-                parsed = await self._process_headers(headers) if headers else None
-                receiver(subject.decode(), reply.decode(), data, parsed)
+                parsed = _read_headers(headers) if headers else None
+                # No name, verb or reply subject may hold the replacement character, so it leads to a refusal.
+                receiver(subject.decode(errors="replace"), reply.decode(errors="replace"), data, parsed)
             else:
                 await super()._process_msg(sid, subject, reply, data, headers)
         except Exception as error:
             log.warning("dropped a message that could not be read (%s)", type(error).__name__)
+
+
+class _Framer(Parser):
+    """Cuts messages out of the stream, and leaves every other line to nats-py.
+
+    nats-py's own patterns split at any white space and reach past the line's end, so a sender could have part
+    of its message read as the broker's words, which say who sent the next one.
+    """
+
+    def reset(self) -> None:
+        super().reset()
+        self._unread = bytearray()
+
+    async def parse(self, data: bytes = b"") -> None:
+        self._unread += data
+        while unread := self._unread:
+            if message := _MESSAGE.match(unread):
+                _, subject, sid, reply, header_size, size = message.groups(b"")
+                start = message.end()
+                body, end = start + int(header_size or 0), start + int(size)
+                if len(unread) < end + 2:
+                    return
+                headers, payload = bytes(unread[start:body]), bytes(unread[body:end])
+                del unread[: end + 2]
+                await self.nc._process_msg(int(sid), subject, reply, payload, headers)
+            elif end := unread.find(b"\n") + 1:
+                line = bytes(unread[:end])
+                del unread[:end]
+                if line.startswith((b"MSG", b"HMSG")):
+                    raise ProtocolError("nats: malformed MSG")
+                await super().parse(line)
+            else:
+                return
+
+
+def _read_headers(block: bytes) -> Headers:
+    if len(block) > HEADER_BYTES or not block.startswith(b"NATS/1.0") or not block.endswith(b"\r\n\r\n"):
+        return UNREADABLE
+    try:
+        lines = block.decode().split("\r\n")[1:-2]
+    except UnicodeDecodeError:
+        return UNREADABLE
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}

@@ -115,6 +115,7 @@ class Link:
         # nats-py would keep the request and send it on reconnecting, perhaps after the caller gave up.
         if not self.nats.is_connected:
             raise self._fault(self.nats.last_error)
+        limits.check_size("the request, for this broker's max_payload", len(payload), self.nats.room)
         inbox = f"{self._inbox}{next(self._numbers)}"
         answer: asyncio.Future[bytes] = asyncio.Future()
         self._waiting[inbox] = answer, give_up_at
@@ -186,4 +187,4 @@ class Link:
 
 
 def _is_refusal(error: Exception | None) -> bool:
-    return any(words in str(error).lower() for words in ("authorization", "authentication revoked"))
+    return any(words in str(error).lower() for words in ("authorization violation", "authentication revoked"))
