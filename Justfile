@@ -31,6 +31,10 @@ check-packages:
 bench *args:
     python -m benchmarks.decisions "$@"
 
+# Measure export, verify and receipts, on ledgers of up to a million entries
+bench-ledger *args:
+    python -m benchmarks.ledger "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import statistics
 import time
 from collections.abc import AsyncIterator
@@ -41,14 +42,14 @@ async def proposer(stack: Stack) -> AsyncIterator[ayenay.Client]:
         yield me
 
 
-async def drive(me: ayenay.Client, in_flight: int, seconds: float) -> list[float]:
-    """The latency of each decision."""
+async def drive(me: ayenay.Client, in_flight: int, seconds: float = math.inf, count: float = math.inf) -> list[float]:
+    """The latency of each decision, until the time or the count is reached."""
     latencies: list[float] = []
     numbers, stop_at = itertools.count(), time.perf_counter() + seconds
 
     async def one_after_another() -> None:
-        while (started := time.perf_counter()) < stop_at:
-            decision = await me.propose("db.migrate", arguments(next(numbers)), wait=30)
+        while (started := time.perf_counter()) < stop_at and (number := next(numbers)) < count:
+            decision = await me.propose("db.migrate", arguments(number), wait=30)
             if decision.state != "approved" or len(decision.votes) != len(VOTERS):
                 raise RuntimeError(f"expected three approvals, and got {decision}")
             latencies.append(time.perf_counter() - started)

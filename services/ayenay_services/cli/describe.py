@@ -9,9 +9,9 @@ import click
 
 from ayenay.client.ballots import Ballot
 from ayenay.core.durations import format_duration
-from ayenay.core.procedures.tally import needed
+from ayenay.core.wording import demands
 from ayenay.wire.quorum import Decision, VoteView
-from ayenay.wire.words import Execution, Procedure, Purpose, Roster, State, Terms
+from ayenay.wire.words import Execution, Purpose, State
 from ayenay_services.cli.terminal import coloured, json_text, print_fields, say
 
 Fields = Iterator[tuple[str, str | None]]
@@ -35,22 +35,6 @@ def command_line(args: Any) -> str | None:
     if not args["argv"] or not all(isinstance(word, str) and word.isprintable() for word in words):
         return None
     return shlex.join(args["argv"])
-
-
-def demands(rule: Terms, roster: Roster) -> str:
-    if rule.procedure is not Procedure.ACTIVE:
-        return "no vote" if rule.procedure is Procedure.NONE else "denied"
-    members = roster.members
-    parts = [f"{needed(rule.threshold, len(members))} of {len(members)} in {rule.council} ({', '.join(members)})"]
-    if rule.humans:
-        parts.append(f"{rule.humans} of them or of the approvers human")
-    if rule.families:
-        parts.append(f"{rule.families} model families")
-    if rule.veto:
-        parts.append(f"veto held by {', '.join(rule.veto)}")
-    if rule.escalate:
-        parts.append("a person decides if it fails")
-    return "; ".join([*parts, f"class {rule.class_}"])
 
 
 def print_decision(decision: Decision) -> None:
@@ -88,7 +72,7 @@ def _request(asked: Decision | Ballot) -> Fields:
     if line := command_line(asked.args):
         yield from (("runs", line), ("in", asked.args["cwd"]), ("on", asked.args["host"]))
     elif asked.args is None:
-        yield "args", "(withheld: you have no part in this decision)"
+        yield "args", "(withheld: you have no part in this decision)" if getattr(asked, "withheld", False) else None
     else:
         yield "args", json_text(asked.args)
     yield "asked by", asked.proposer
@@ -116,3 +100,4 @@ def _progress(decision: Decision) -> Fields:
     if decision.execution is Execution.UNKNOWN:
         yield "to settle", f"find out if it ran, then `ayenay outcome {short(decision.id)} succeeded|failed`"
     yield "outcome", decision.outcome_detail
+    yield "erased", ", ".join(decision.erased)

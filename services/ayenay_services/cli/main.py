@@ -30,6 +30,11 @@ COMMANDS = {
         "member": ("members", "Enrol, list, change and revoke members."),
         "policy": ("policy", "Apply, show and explain the policy."),
     },
+    "Prove": {
+        "receipt": ("ledger", "Write one decision, with its proofs, as a file."),
+        "verify": ("verifying", "Check a receipt or an export, with no server."),
+        "ledger": ("ledger", "Export, follow, witness and erase."),
+    },
     "Operate": {
         "demo": ("demo", "Watch three voters judge real file operations."),
         "up": ("stack", "Start the local stack."),

@@ -3,10 +3,10 @@
 import click
 
 from ayenay.core.durations import format_duration
+from ayenay.core.wording import demands
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Explanation, PolicyView
 from ayenay.wire.words import Procedure
-from ayenay_services.cli.describe import demands
 from ayenay_services.cli.invocation import Invocation, command, json_object, read_text
 from ayenay_services.cli.terminal import print_fields, safe, say
 

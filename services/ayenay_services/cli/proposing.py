@@ -6,10 +6,11 @@ from typing import Any, Literal
 import click
 
 from ayenay.client.client import Client
+from ayenay.core.wording import demands
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Standing
 from ayenay.wire.words import State
-from ayenay_services.cli.describe import demands, print_decision, short
+from ayenay_services.cli.describe import print_decision, short
 from ayenay_services.cli.invocation import Invocation, command, duration, json_object
 from ayenay_services.cli.terminal import say
 

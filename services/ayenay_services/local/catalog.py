@@ -6,4 +6,5 @@ from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
 SERVICES: dict[str, list[str]] = {
     "roster": [],
     "quorum": [subjects.to("*", BALLOT_TOPIC), subjects.to("*", f"{VERDICT_TOPIC}.*")],
+    "ledger": [subjects.EVENTS],
 }

@@ -47,6 +47,7 @@ class Root(msgspec.Struct):
     redis_password: str
     founder: Founder
     services: dict[str, ServiceSecrets] = {}
+    log_seeds: list[bytes] = []
 
     @classmethod
     def generate(cls, founder: Founder) -> Self:
@@ -78,7 +79,8 @@ class Root(msgspec.Struct):
         creds = Credentials(own.seed, issue(self.account, "user", public_key(own.seed), name, rights)).text()
         if service == "roster":
             return Identity(self.deployment, creds, own.database_password, self.authority(), self.founder)
-        return Identity(self.deployment, creds, own.database_password)
+        log_seeds = tuple(self.log_seeds) if service == "ledger" else ()
+        return Identity(self.deployment, creds, own.database_password, log_seeds=log_seeds)
 
     def database_passwords(self) -> dict[str, str]:
         return {service: own.database_password for service, own in self.services.items()}
@@ -110,14 +112,25 @@ def provision(folder: Path, members: Path) -> Root:
     """Make what is missing, and write every service's secrets anew. Safe to repeat."""
     for private in (folder, members):
         private.mkdir(mode=0o700, exist_ok=True)
-    path = folder / "root.json"
-    root = read_root(folder) if path.exists() else _found(members)
+    root = read_root(folder) if (folder / "root.json").exists() else _found(members)
     for service in SERVICES:
         root.services.setdefault(service, ServiceSecrets(new_seed(nkeys.PREFIX_BYTE_USER), secrets.token_hex(24)))
-    write_private(path, msgspec.json.encode(root))
-    for service in SERVICES:
-        write_private(folder / f"{service}.json", msgspec.json.encode(root.identity(service)))
+    root.log_seeds = root.log_seeds or [secrets.token_bytes(32)]
+    _write(root, folder)
     return root
+
+
+def add_log_key(folder: Path) -> None:
+    """Give the ledger a new signing key, for it to take up when it is asked to rotate."""
+    root = read_root(folder)
+    root.log_seeds.append(secrets.token_bytes(32))
+    _write(root, folder)
+
+
+def _write(root: Root, folder: Path) -> None:
+    write_private(folder / "root.json", msgspec.json.encode(root))
+    for service in root.services:
+        write_private(folder / f"{service}.json", msgspec.json.encode(root.identity(service)))
 
 
 def _found(members: Path) -> Root:

@@ -4,6 +4,7 @@ CREATE SCHEMA journal;
 CREATE TABLE journal.entries (
     seq    bigint PRIMARY KEY,
     at     timestamptz NOT NULL,
+    kind   text NOT NULL,
     topic  text COLLATE "C",
     sealed boolean NOT NULL,
     body   bytea NOT NULL

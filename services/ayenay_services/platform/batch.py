@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from msgspec import Struct
+
 from ayenay.core.directory import Directory
 from ayenay.wire.entries import AnyEvent, Entry, encode_entry
 from ayenay.wire.words import Attachment
@@ -12,6 +14,16 @@ from ayenay_services.platform.database import Connection
 
 # Attachments by their digests.
 Texts = Mapping[str, Attachment]
+
+
+class Stored(Struct, frozen=True):
+    """A row of `journal.entries`. `sealed` says that it is to stay unread for as long as its round is open."""
+
+    seq: int
+    kind: str
+    topic: str | None
+    sealed: bool
+    body: bytes
 
 
 def columns(rows: Iterable[Sequence[Any]], width: int) -> list[Sequence[Any]]:
@@ -41,8 +53,8 @@ class Batch:
         return written
 
     def parameters(self) -> list[Any]:
-        entries = ((entry.seq, entry.event.topic, entry.event.sealed, body) for entry, body in self.entries)
-        return [self.now, *columns(entries, 4), *columns(self._attachments, 4)]
+        entries = ((e.seq, e.event.kind_name(), e.event.topic, e.event.sealed, body) for e, body in self.entries)
+        return [self.now, *columns(entries, 5), *columns(self._attachments, 4)]
 
 
 async def read_texts(db: Connection, seqs: Iterable[int]) -> dict[str, Attachment]:

@@ -13,7 +13,7 @@ import structlog
 from nats.aio.subscription import Subscription
 
 from ayenay.client import tracing
-from ayenay.client.broker import HEADER_BYTES, UNREADABLE, Headers
+from ayenay.client.broker import UNREADABLE, Headers
 from ayenay.client.link import Link
 from ayenay.core import limits, values
 from ayenay.core.names import NAME, suggestion
@@ -114,7 +114,7 @@ class Bus:
                 " printable ASCII characters, with no wildcard or empty token",
             )
         if headers is UNREADABLE:
-            form = f"a NATS/1.0 block in UTF-8, of at most {HEADER_BYTES // limits.KIB} KiB"
+            form = f"a NATS/1.0 block in UTF-8, of at most {limits.HEADER_BYTES // limits.KIB} KiB"
             raise Error(Code.MALFORMED, f"the request's headers must be {form}")
         limits.check_size("the request", size, limits.REQUEST_BYTES)
         self._rates.admit(sender)

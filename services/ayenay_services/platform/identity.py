@@ -24,6 +24,8 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True):
     # The roster's alone.
     authority: Authority | None = None
     founder: Founder | None = None
+    # The ledger's alone: the seeds of its signing keys, oldest first.
+    log_seeds: tuple[bytes, ...] = ()
 
     @classmethod
     def read(cls, folder: Path, service: str) -> Self:

@@ -40,15 +40,15 @@ LEFT JOIN (SELECT seq, at FROM journal.entries ORDER BY seq DESC LIMIT 1) AS las
 # A replica that froze after its read has judged deadlines by a stale time. The null fails its write.
 _WRITE = """
 WITH {save}, attached AS (
-    INSERT INTO journal.attachments SELECT * FROM unnest($6::bigint[], $7::text[], $8::text[], $9::bytea[])
+    INSERT INTO journal.attachments SELECT * FROM unnest($7::bigint[], $8::text[], $9::text[], $10::bytea[])
 ), appended AS (
-    INSERT INTO journal.entries (at, seq, topic, sealed, body)
+    INSERT INTO journal.entries (at, seq, kind, topic, sealed, body)
     SELECT CASE WHEN clock_timestamp() < $1::timestamptz + '5 s' THEN $1 END, *
-    FROM unnest($2::bigint[], $3::text[], $4::boolean[], $5::bytea[])
+    FROM unnest($2::bigint[], $3::text[], $4::text[], $5::boolean[], $6::bytea[])
 )
 {lock}
 """
-_OWN_PARAMETERS = 9
+_OWN_PARAMETERS = 10
 _LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.NotNullViolationError, asyncpg.DeadlockDetectedError)
 
 Want = TypeVar("Want")

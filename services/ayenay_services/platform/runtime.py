@@ -12,7 +12,8 @@ from ayenay import __version__
 from ayenay.client.credentials import Credentials
 from ayenay.client.link import Link
 from ayenay.core.directory import Directory
-from ayenay.wire.entries import DeploymentFounded, decode_entry
+from ayenay.wire import subjects
+from ayenay.wire.entries import DeploymentFounded, Event, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.request import Ping, Pong
 from ayenay_services.platform import rates
@@ -20,6 +21,7 @@ from ayenay_services.platform.batch import read_entries
 from ayenay_services.platform.bus import Bus
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
+from ayenay_services.platform.follower import Follower, React
 from ayenay_services.platform.identity import Identity, database_role
 from ayenay_services.platform.journal import Journal, State, Store, Want
 from ayenay_services.platform.migrations import check_schema
@@ -29,27 +31,26 @@ log = structlog.get_logger()
 
 _READ_CONNECTIONS = 4
 
+Chore = Callable[[], Awaitable[object]]
+
 
 class Runtime:
     def __init__(self, service: str, settings: Settings, exits: AsyncExitStack) -> None:
         self._service = service
         self.settings = settings
         self.exits = exits
-        self.identity = Identity.read(Path(settings.secrets or ""), service)
+        self.identity = self.read_identity()
         self.redis = Redis.from_url(str(settings.redis), socket_timeout=1, socket_connect_timeout=1)
         self._rates = rates.Rates(self.redis)
         self.bus = Bus(Link(str(settings.url), Credentials.parse(self.identity.creds)), service, self._rates)
-        login = (str(settings.postgres), database_role(service), self.identity.database_password)
-        # Reads have a pool of their own, so that they cannot hold up a commit.
-        self.reads = Database(*login, _READ_CONNECTIONS)
-        self._writes = Database(*login, 1)
+        self._login = (str(settings.postgres), database_role(service), self.identity.database_password)
         self._directories = Directories()
 
     async def start(self, wire_up: Callable[["Runtime"], Awaitable[None]]) -> None:
         """`wire_up` adds the service's routes and timers. Closing `exits` drains and stops it."""
         self.exits.push_async_callback(self.redis.aclose)
-        for database in (self.reads, self._writes):
-            self.exits.callback((await database.open()).close)
+        # Reads have a pool of their own, so that they cannot hold up a commit.
+        self.reads, self._writes = await self._database(_READ_CONNECTIONS), await self._database(1)
         async with self.reads.connection() as db:
             await check_schema(db)
             await self._check_deployment(db)
@@ -59,6 +60,9 @@ class Runtime:
         await wire_up(self)
         await self.bus.listen()
         self.exits.push_async_callback(self.bus.drain)
+
+    def read_identity(self) -> Identity:
+        return Identity.read(Path(self.settings.secrets or ""), self._service)
 
     def journal(
         self, store: Store[Want, State], committed: Callable[[State], None] | None = None
@@ -74,9 +78,24 @@ class Runtime:
                 directory.member(member)
             yield db, directory
 
-    def every(self, seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
-        """Run a chore again and again. A chore that returns True has more to do, and runs again at once."""
-        self.exits.callback(asyncio.create_task(_repeat(seconds, chore)).cancel)
+    async def follow(self, react: React, *kinds: type[Event], poll_s: float = 2) -> Follower:
+        """React to the entries of these kinds, or with none named to all, each in order and none lost."""
+        names = [kind.kind_name() for kind in kinds]
+        follower = Follower(await self._database(1), self._service, react, names)
+        hint = asyncio.Event()
+        for name in names:
+            await self.bus.link.nats.listen(subjects.event(name), lambda *_: hint.set())
+        self.every(poll_s, follower.advance, hint)
+        return follower
+
+    def every(self, seconds: float, chore: Chore, hint: asyncio.Event | None = None) -> None:
+        """Run a chore again and again. It runs at once on a hint, or if it returned True to say that it has more."""
+        self.exits.callback(asyncio.create_task(_repeat(seconds, chore, hint or asyncio.Event())).cancel)
+
+    async def _database(self, size: int) -> Database:
+        database = await Database(*self._login, size).open()
+        self.exits.callback(database.close)
+        return database
 
     async def _ping(self, _sender: str, _: Ping) -> Pong:
         async with self.reads.connection() as db:
@@ -88,10 +107,11 @@ class Runtime:
             raise Error(Code.BAD_SETTINGS, "the database belongs to another deployment than these secrets do")
 
 
-async def _repeat(seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
+async def _repeat(seconds: float, chore: Chore, hint: asyncio.Event) -> None:
     failing = False
     while True:
         more = None
+        hint.clear()
         try:
             more, failing = await chore(), False
         except Exception as error:
@@ -99,4 +119,8 @@ async def _repeat(seconds: float, chore: Callable[[], Awaitable[object]]) -> Non
                 known = isinstance(error, Error)
                 log.warning("a chore is failing", chore=chore.__name__, error=str(error), exc_info=not known)
             failing = True
-        await asyncio.sleep(0 if more is True else seconds)
+        timer = asyncio.get_running_loop().call_later(0 if more is True else seconds, hint.set)
+        try:
+            await hint.wait()
+        finally:
+            timer.cancel()

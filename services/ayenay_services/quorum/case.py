@@ -24,7 +24,7 @@ class Case(Struct, omit_defaults=True):
 
     def text_seqs(self) -> list[int]:
         """The entries that have attachments."""
-        return [self.proposal.seq, *self.reason_seqs(), *filter(None, [self.proposal.outcome_seq])]
+        return list({part.seq for part in self.proposal.parts()})
 
     def asked(self) -> set[str]:
         """Who has a ballot in their inbox. A proposer approves by proposing, and is not asked."""

@@ -16,6 +16,10 @@ from ayenay_services.quorum.store import decode_case
 _PREFIX = re.compile(r"[0-9a-f]{4,20}")
 _LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": "\\\\"})
 
+_INBOX = """
+SELECT record FROM quorum.proposals WHERE round_seq IS NOT NULL AND seq > $1 AND $2 = ANY(awaited)
+ORDER BY seq LIMIT $3
+"""
 _LOG = """
 SELECT record FROM quorum.proposals
 WHERE seq < $1
@@ -51,13 +55,7 @@ async def find(db: Connection, prefix: str) -> Case:
 
 
 async def inbox(db: Connection, member: str, after: int) -> Page:
-    rows = await db.fetch(
-        "SELECT record FROM quorum.proposals WHERE voting AND seq > $1 AND $2 = ANY(awaited) ORDER BY seq LIMIT $3",
-        after,
-        member,
-        limits.PAGE_ROWS,
-    )
-    return _page(rows, limits.PAGE_ROWS)
+    return _page(await db.fetch(_INBOX, after, member, limits.PAGE_ROWS), limits.PAGE_ROWS)
 
 
 async def log(db: Connection, query: ReadLog) -> Page:

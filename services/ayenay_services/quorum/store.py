@@ -31,15 +31,15 @@ class QuorumStore:
         ON CONFLICT (proposer) DO UPDATE SET count = undecided.count + excluded.count
     ), saved AS (
         INSERT INTO quorum.proposals
-        SELECT id, seq, opened_at, proposer, action, council, key, state, execution, due_at, voting,
+        SELECT id, seq, opened_at, proposer, action, council, key, state, execution, due_at, round_seq,
                string_to_array(awaited, ' '), identity, record
         FROM unnest(
             $3::text[], $4::bigint[], $5::timestamptz[], $6::text[], $7::text[], $8::text[], $9::text[],
-            $10::text[], $11::text[], $12::timestamptz[], $13::boolean[], $14::text[], $15::bytea[], $16::bytea[]
-        ) AS row (id, seq, opened_at, proposer, action, council, key, state, execution, due_at, voting, awaited,
+            $10::text[], $11::text[], $12::timestamptz[], $13::bigint[], $14::text[], $15::bytea[], $16::bytea[]
+        ) AS row (id, seq, opened_at, proposer, action, council, key, state, execution, due_at, round_seq, awaited,
                   identity, record)
-        ON CONFLICT (id) DO UPDATE SET (state, execution, due_at, voting, awaited, identity, record) = (
-            excluded.state, excluded.execution, excluded.due_at, excluded.voting, excluded.awaited,
+        ON CONFLICT (id) DO UPDATE SET (state, execution, due_at, round_seq, awaited, identity, record) = (
+            excluded.state, excluded.execution, excluded.due_at, excluded.round_seq, excluded.awaited,
             excluded.identity, excluded.record
         )
     )
@@ -64,7 +64,7 @@ class QuorumStore:
 
 
 def _row(case: Case) -> tuple[Any, ...]:
-    proposal, opened = case.proposal, case.proposal.opened
+    proposal, opened, round = case.proposal, case.proposal.opened, case.proposal.open_round
     return (
         opened.id,
         proposal.seq,
@@ -76,7 +76,7 @@ def _row(case: Case) -> tuple[Any, ...]:
         proposal.state,
         proposal.execution,
         proposal.due_at,
-        proposal.open_round is not None,
+        round.seq if round else None,
         " ".join(case.asked()),
         case.identity,
         _encode_case(case),

@@ -6,6 +6,7 @@ from ayenay.core import values
 from ayenay.core.directory import Directory
 from ayenay.core.procedures import grants
 from ayenay.core.procedures.proposal import Proposal
+from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, Decision, Standing, UndoView, Verdict, VoteView
 from ayenay.wire.words import Choice, Execution
 from ayenay_services.platform.batch import Texts
@@ -24,8 +25,9 @@ def decision(
     """Free text is for those with a part in the decision, and for admins and auditors."""
     proposal, opened = case.proposal, case.proposal.opened
     obstacle = grants.obstacle(proposal, directory, lambda: values.decode(texts[opened.args].text))
-    involved = _has_a_part(proposal, viewer)
+    involved = viewer in opened.parties()
     overseer = bool(directory.members[viewer].roles)
+    erased = [part.name for part in proposal.parts() if part.digest not in texts]
     if not (involved or overseer):
         texts = {}
     return Decision(
@@ -50,9 +52,10 @@ def decision(
         why=proposal.why,
         due_at=proposal.due_at,
         obstacle=obstacle,
-        outcome_detail=_text(texts, proposal.outcome.detail) if proposal.outcome else None,
+        outcome_detail=_text(texts, proposal.outcome_detail.digest) if proposal.outcome_detail else None,
         waiting_on=sorted(case.asked()) if overseer and not involved else None,
         withheld=not (involved or overseer),
+        erased=erased,
         ballot=ballot,
     )
 
@@ -78,20 +81,13 @@ def verdict(case: Case, directory: Directory, reasons: Texts) -> Verdict | None:
 def ballot(case: Case, number: int, entry: bytes, texts: Texts) -> BallotPaper:
     """The same for every voter of the round."""
     proposal, round = case.proposal, case.proposal.rounds[number - 1]
-    attachments = [texts[digest] for digest in proposal.opened.attachments if digest and digest in texts]
+    try:
+        attachments = [texts[digest] for digest in proposal.opened.attachments if digest]
+    except KeyError:
+        raise Error(Code.WRONG_STATE, f"{proposal.id} is closed, and its text has been erased") from None
     earlier = [vote for vote in _votes(proposal, None, texts) if vote.round < number] if number > 1 else []
     return BallotPaper(
         proposal.id, number, round.purpose, round.deadline, entry.decode(), attachments, earlier, case.trace
-    )
-
-
-def _has_a_part(proposal: Proposal, member: str) -> bool:
-    opened = proposal.opened
-    return (
-        member == opened.proposer
-        or member in opened.roster.members
-        or member in opened.roster.approvers
-        or member in opened.rule.veto
     )
 
 

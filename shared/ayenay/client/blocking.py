@@ -4,11 +4,12 @@ import asyncio
 import functools
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from ayenay.client.client import Client
+from ayenay.wire.ledger import FeedEvent
 
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
@@ -76,3 +77,23 @@ class BlockingClient:
     apply_policy = _blocking(Client.apply_policy)
     policy = _blocking(Client.policy)
     explain = _blocking(Client.explain)
+    ledger_keys = _blocking(Client.ledger_keys)
+    checkpoint = _blocking(Client.checkpoint)
+    prove = _blocking(Client.prove)
+    receipt = _blocking(Client.receipt)
+    export = _blocking(Client.export)
+    erase = _blocking(Client.erase)
+    rotate_ledger_key = _blocking(Client.rotate_ledger_key)
+
+    def events(self, start: int | None = None, *, follow: bool = True) -> Iterator[FeedEvent]:
+        events = self.client.events(start, follow=follow)
+
+        async def take() -> FeedEvent | None:
+            return await anext(events, None)
+
+        try:
+            while event := block_on(take()):
+                yield event
+        finally:
+            if not events.ag_running:  # type: ignore[attr-defined]
+                block_on(events.aclose())

@@ -19,7 +19,6 @@ UNREADABLE: Headers = {}
 # Takes a message's subject, reply subject, body and headers. It runs in the read loop, and must not block.
 Receiver = Callable[[str, str, bytes, Headers], None]
 
-HEADER_BYTES = 8 * limits.KIB
 # The broker counts headers toward its payload limit, and closes a connection that goes over it.
 _HEADER_ROOM = limits.KIB
 # Subject, subscription, reply subject, size of the headers (after HMSG only) and size in all.
@@ -95,7 +94,7 @@ class _Framer(Parser):
 
 
 def _read_headers(block: bytes) -> Headers:
-    if len(block) > HEADER_BYTES or not block.startswith(b"NATS/1.0") or not block.endswith(b"\r\n\r\n"):
+    if len(block) > limits.HEADER_BYTES or not block.startswith(b"NATS/1.0") or not block.endswith(b"\r\n\r\n"):
         return UNREADABLE
     try:
         lines = block.decode().split("\r\n")[1:-2]

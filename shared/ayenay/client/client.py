@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from ayenay.client import tracing
 from ayenay.client.administration import Administration
+from ayenay.client.auditing import Auditing
 from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
 from ayenay.client.link import Link
@@ -24,7 +25,7 @@ from ayenay.wire.words import Execution, State
 Args = Mapping[str, Any]
 
 
-class Client(Administration):
+class Client(Administration, Auditing):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
     def __init__(self, link: Link) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from ayenay.core.policy.document import parse_policy
 from ayenay.core.policy.matching import Matcher
-from ayenay.wire.entries import MemberEvent, PolicyApplied
+from ayenay.wire.entries import KeysRotated, MemberEnrolled, MemberEvent, PolicyApplied
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Kind, Member, Procedure, Role, Roster, Terms
 
@@ -32,6 +34,22 @@ class Directory:
         if isinstance(event, PolicyApplied):
             return Directory(self.members.values(), Rulebook(event.version, event.text))
         return Directory([*self.members.values(), event.member], self.rulebook)
+
+    def check_change(self, event: MemberEvent | PolicyApplied) -> None:
+        """Refuse a change that its author had no right to make, or that does not follow from this directory."""
+        if isinstance(event, PolicyApplied):
+            self.member_with(event.by, Role.ADMIN, to="apply a policy")
+            follows = event.version == self.rulebook.version + 1
+        elif event.by is None:
+            follows = not self.members
+        elif isinstance(event, KeysRotated) and event.by == event.member.name:
+            follows = replace(self.member(event.by), keys=event.member.keys) == event.member
+        else:
+            self.member_with(event.by, Role.ADMIN, to="change the members")
+            name = event.member.name
+            follows = name not in self.members if isinstance(event, MemberEnrolled) else self.serves(name)
+        if not follows:
+            raise Error(Code.WRONG_STATE, "it does not follow from the members and the policy before it")
 
     def member(self, name: str) -> Member:
         """A member in good standing. Services ask this themselves, and do not leave it to the broker."""

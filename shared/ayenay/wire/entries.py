@@ -7,15 +7,25 @@ from msgspec import Struct
 
 from ayenay.wire.words import Basis, Choice, Execution, Member, Roster, State, Terms
 
+POLICY_TOPIC = "policy"
+
+
+def member_topic(name: str) -> str:
+    return f"member {name}"
+
 
 def _snake_case(name: str) -> str:
     return "".join(f"_{letter.lower()}" if letter.isupper() else letter for letter in name)[1:]
 
 
 class Event(Struct, frozen=True, tag_field="kind", tag=_snake_case, omit_defaults=True):
+    @classmethod
+    def kind_name(cls) -> str:
+        return str(cls.__struct_config__.tag)
+
     @property
     def topic(self) -> str | None:
-        """The id of the record that this event belongs to."""
+        """The record that this event belongs to, by which a receipt finds it."""
         return None
 
     @property
@@ -39,6 +49,10 @@ class MemberEvent(Event, frozen=True):
     member: Member
     by: str | None
 
+    @property
+    def topic(self) -> str:
+        return member_topic(self.member.name)
+
 
 class MemberEnrolled(MemberEvent, frozen=True):
     pass
@@ -59,6 +73,17 @@ class MemberRevoked(MemberEvent, frozen=True):
 class PolicyApplied(Event, frozen=True):
     version: int
     text: str
+    by: str
+
+    @property
+    def topic(self) -> str:
+        return POLICY_TOPIC
+
+
+class LogKeyRotated(Event, frozen=True):
+    """`handover` is the note in which the ledger's old key names its new one."""
+
+    handover: str
     by: str
 
 
@@ -88,6 +113,10 @@ class ProposalOpened(ProposalEvent, frozen=True):
     @property
     def attachments(self) -> tuple[str | None, ...]:
         return self.args, self.rationale, self.undo_args, self.facts
+
+    def parties(self) -> set[str]:
+        """The members with a part in the decision. They may read its free text."""
+        return {self.proposer, *self.roster.members, *self.roster.approvers, *self.rule.veto}
 
 
 class VoteCast(ProposalEvent, frozen=True):
@@ -155,6 +184,14 @@ class OutcomeReported(ProposalEvent, frozen=True):
         return (self.detail,)
 
 
+class AttachmentErased(ProposalEvent, frozen=True):
+    """The text with this digest, which the entry at `entry` names, is gone, and so is its salt."""
+
+    entry: int
+    digest: str
+    by: str
+
+
 AnyEvent = (
     DeploymentFounded
     | MemberEnrolled
@@ -172,6 +209,8 @@ AnyEvent = (
     | LeaseRenewed
     | LeaseLapsed
     | OutcomeReported
+    | AttachmentErased
+    | LogKeyRotated
 )
 
 

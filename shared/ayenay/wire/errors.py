@@ -49,6 +49,11 @@ class Code(StrEnum):
     APPROVER_REVOKED = "approver_revoked"
     POLICY_CHANGED = "policy_changed"
 
+    # Proving.
+    UNVERIFIED = "unverified"
+    FORK = "fork"
+    ROLLBACK = "rollback"
+
     # Faults. The client retries the first two by itself.
     BUSY = "busy"
     UNAVAILABLE = "unavailable"

@@ -88,6 +88,8 @@ class Decision(Struct, frozen=True):
     waiting_on: list[str] | None
     # Set when the free text is left out: the viewer has no part in this decision and is no auditor.
     withheld: bool
+    # The parts whose text has been erased, such as "args" or "reason:ash".
+    erased: list[str]
     # In the reply to a proposer that sits on the council: the ballot on which it is to approve.
     ballot: BallotPaper | None = None
 

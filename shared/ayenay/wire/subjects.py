@@ -13,6 +13,10 @@ def request(member: str, verb: str) -> str:
     return f"{ROOT}.req.{member}.{verb}"
 
 
+def event(kind: str) -> str:
+    return f"{ROOT}.events.{kind}"
+
+
 def replies(member: str) -> str:
     """The prefix of every subject on which `member` may be answered."""
     return f"_INBOX.{member}."

@@ -8,8 +8,12 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 import ayenay
 from ayenay import Client, Code, Credentials, Decision, Error
+from ayenay.core.notes import VerifierKey
+from ayenay.verify.receipts import verify_receipt
 from ayenay_services.cli.demo.voters import DAY_S, VOTERS
 from ayenay_services.cli.describe import print_decision
 from ayenay_services.cli.terminal import say
@@ -64,6 +68,7 @@ async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[
         spent = await _approved(stage, janitor)
         await _rejected(stage, janitor)
         await _only_once(stage, janitor, spent)
+        await _proved(stage, spent)
     return stage.scenes
 
 
@@ -109,3 +114,20 @@ async def _only_once(stage: Stage, janitor: Client, spent: Decision) -> None:
         refusal = error
     refused = refusal is not None and refusal.code == Code.ALREADY_CLAIMED
     stage.tell("It tries to use the first approval again", f"Refused: {refusal}.", refused)
+
+
+async def _proved(stage: Stage, spent: Decision) -> None:
+    keys = [VerifierKey.parse(key) for key in await stage.admin.ledger_keys()]
+    receipt = await stage.admin.receipt(spent.id)
+    report = verify_receipt(receipt, keys)
+    forged = [replace(line, entry=str(line.entry).replace("janitor", "nobody")) for line in receipt.entries]
+    refusal = None
+    try:
+        verify_receipt(replace(receipt, entries=forged), keys)
+    except Error as error:
+        refusal = error
+    ending = (
+        f"With no server, {report.votes} signatures hold and the recount says {', '.join(report.verdicts)}."
+        f" A copy with the proposer's name changed fails at {refusal}."
+    )
+    stage.tell("An auditor checks the receipt of the first decision", ending, refusal is not None)

@@ -7,13 +7,13 @@ from msgspec import Struct
 from ayenay.core import limits, values
 from ayenay.core.directory import Directory
 from ayenay.core.names import check_action
-from ayenay.core.procedures.admission import cannot_pass
+from ayenay.core.procedures.admission import admit, check_withdrawal
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.values import Arguments
 from ayenay.wire.entries import ProposalOpened, ProposalWithdrawn
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Propose
-from ayenay.wire.words import Role, State
+from ayenay.wire.words import State
 
 
 class Content(Struct, frozen=True):
@@ -67,10 +67,7 @@ def open_proposal(
     """Policy picks the rule. It and the roster are frozen into the proposal."""
     if undecided >= limits.OPEN_PROPOSALS:
         raise Error(Code.TOO_MANY_OPEN, f"{proposer} is at the limit of {limits.OPEN_PROPOSALS:,} open proposals")
-    terms = directory.rulebook.match(content.action, proposer, content.args.value).terms
-    roster = directory.roster(terms, proposer)
-    if why := cannot_pass(terms, roster, proposer, directory):
-        raise Error(Code.CANNOT_PASS, f"{content.action} could never pass: {why}")
+    terms, roster = admit(directory, proposer, content.action, content.args.value)
     args, rationale, undo_args, facts = digests
     return ProposalOpened(
         id=id,
@@ -89,12 +86,7 @@ def open_proposal(
 
 
 def withdraw(proposal: Proposal, directory: Directory, by: str) -> ProposalWithdrawn | None:
-    if by != proposal.opened.proposer:
-        directory.member_with(by, Role.ADMIN, to="withdraw another member's proposal")
     if proposal.state is State.WITHDRAWN:
         return None
-    if not proposal.allows(ProposalWithdrawn):
-        raise Error(
-            Code.WRONG_STATE, f"{proposal.id} is {proposal.state} and {proposal.execution}, so it cannot be withdrawn"
-        )
-    return ProposalWithdrawn(proposal.id, by)
+    check_withdrawal(proposal, event := ProposalWithdrawn(proposal.id, by), directory)
+    return event

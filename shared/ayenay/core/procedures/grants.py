@@ -10,8 +10,8 @@ from ayenay.core.procedures.proposal import UNDECIDED, Proposal
 from ayenay.wire.errors import Code, Error, Problem
 from ayenay.wire.words import Basis, Choice, Execution, State
 
-# Called only if the policy has changed, since reading large arguments takes time.
-ReadArgs = Callable[[], dict[str, Any]]
+# Called only if the policy has changed, since reading large arguments takes time. None if they were erased.
+ReadArgs = Callable[[], dict[str, Any] | None]
 
 _ENDINGS = {State.REJECTED: Code.REJECTED, State.EXPIRED: Code.EXPIRED, State.WITHDRAWN: Code.WITHDRAWN}
 
@@ -47,8 +47,10 @@ def undermined(proposal: Proposal, directory: Directory, args: ReadArgs) -> Prob
     return None
 
 
-def _same_demands(proposal: Proposal, directory: Directory, args: dict[str, Any]) -> bool:
+def _same_demands(proposal: Proposal, directory: Directory, args: dict[str, Any] | None) -> bool:
     opened = proposal.opened
+    if args is None:
+        return True
     try:
         today = directory.rulebook.match(opened.action, opened.proposer, args).terms
     except Error:

@@ -15,11 +15,13 @@ UNDECIDED = frozenset({State.PENDING, State.ESCALATED})
 GRANTED = frozenset({State.APPROVED})
 RUNNING = frozenset({Execution.CLAIMED, Execution.UNKNOWN})
 _UNCLAIMED = frozenset({Execution.UNCLAIMED})
+_ANY = (frozenset(State), frozenset(Execution))
 
 # Each event, and the states and executions that it may follow. Nothing leads back to `unclaimed`,
 # so a proposal has at most one claim, ever.
 FOLLOWS: dict[type[entries.Event], tuple[frozenset[State], frozenset[Execution]]] = {
-    entries.VoteCast: (frozenset(State), frozenset(Execution)),
+    entries.VoteCast: _ANY,
+    entries.AttachmentErased: _ANY,
     entries.ProposalEscalated: (frozenset({State.PENDING}), _UNCLAIMED),
     entries.VerdictReached: (UNDECIDED, _UNCLAIMED),
     entries.ProposalWithdrawn: (UNDECIDED | GRANTED, _UNCLAIMED),
@@ -29,6 +31,14 @@ FOLLOWS: dict[type[entries.Event], tuple[frozenset[State], frozenset[Execution]]
     entries.LeaseLapsed: (GRANTED, frozenset({Execution.CLAIMED})),
     entries.OutcomeReported: (GRANTED, RUNNING),
 }
+
+
+class Part(Struct, frozen=True):
+    """One attachment of a decision, by the name that people know it by."""
+
+    name: str
+    seq: int
+    digest: str
 
 
 class Cast(Struct, frozen=True, omit_defaults=True):
@@ -67,8 +77,7 @@ class Proposal(Struct, omit_defaults=True):
     # When the open round, the grant or the lease runs out.
     due_at: datetime | None = None
     claim: entries.GrantClaimed | None = None
-    outcome: entries.OutcomeReported | None = None
-    outcome_seq: int | None = None
+    outcome_detail: Part | None = None
 
     @classmethod
     def open(cls, entry: Entry, opened: ProposalOpened, digest: str) -> Self:
@@ -84,6 +93,11 @@ class Proposal(Struct, omit_defaults=True):
     def live(self) -> bool:
         """Whether the action may yet run, or may be running."""
         return self.state in UNDECIDED or self.unspent or self.execution in RUNNING
+
+    @property
+    def is_open(self) -> bool:
+        """Whether anything about it is still to be decided or done, so that its text may yet be needed."""
+        return self.live or self.due_at is not None
 
     @property
     def unspent(self) -> bool:
@@ -106,6 +120,21 @@ class Proposal(Struct, omit_defaults=True):
         """Who has yet to vote in the open round."""
         current = self.open_round
         return self.contest(len(self.rounds)).voters() - current.votes.keys() if current else set()
+
+    def parts(self) -> list[Part]:
+        """Every piece of free text that its entries name."""
+        parts = [
+            Part(name, self.seq, digest)
+            for name, digest in zip(("args", "rationale", "undo", "facts"), self.opened.attachments, strict=True)
+            if digest
+        ]
+        for round in self.rounds:
+            parts += [
+                Part(f"reason:{name}", cast.seq, cast.reason) for name, cast in round.votes.items() if cast.reason
+            ]
+        if self.outcome_detail:
+            parts.append(self.outcome_detail)
+        return parts
 
     def allows(self, event: type[entries.Event]) -> bool:
         states, executions = FOLLOWS[event]
@@ -140,7 +169,7 @@ class Proposal(Struct, omit_defaults=True):
                 self.execution, self.due_at = Execution.UNKNOWN, None
             case entries.OutcomeReported():
                 self.execution, self.due_at = event.outcome, None
-                self.outcome, self.outcome_seq = event, entry.seq
+                self.outcome_detail = Part("outcome", entry.seq, event.detail) if event.detail else None
 
     def _start_round(self, entry: Entry, purpose: Purpose) -> None:
         self.due_at = entry.at + timedelta(seconds=self.opened.rule.deadline_s)

@@ -1,0 +1,64 @@
+"""`verify`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+import msgspec
+
+from ayenay.core.notes import VerifierKey
+from ayenay.verify.files import verify_file
+from ayenay.verify.findings import Report
+from ayenay.wire.errors import Code, Error
+from ayenay_services.cli.describe import short
+from ayenay_services.cli.invocation import Invocation, command, read_text
+from ayenay_services.cli.terminal import coloured, progress_bar, say
+
+_ERASURES_SHOWN = 20
+
+
+@command(acts=False)
+@click.argument("file")
+@click.option("--key", "keys", multiple=True, required=True, help="What `ayenay ledger key` printed, or its file.")
+@click.option("--checkpoint", metavar="SAVED", help="Also prove that history was only appended to since this one.")
+def verify(invocation: Invocation, file: str, keys: tuple[str, ...], checkpoint: str | None) -> None:
+    """Check a receipt or an export, with no server: hashes, proofs, signatures and a recount of each verdict.
+
+    Exits 0 if FILE is genuine and follows the rules, whatever its verdicts were. FILE may be - for standard input.
+    """
+    trusted, saved = read_keys(keys), None if checkpoint is None else read_text(checkpoint)
+    try:
+        with click.open_file(file, encoding="utf-8-sig") as text, progress_bar("Verifying") as progress:
+            report = verify_file(text, trusted, saved, progress)  # type: ignore[arg-type]
+    except OSError as error:
+        raise Error(Code.NOT_FOUND, f"cannot read {file}: {error.strerror}") from None
+    invocation.emit({"ok": True, **msgspec.structs.asdict(report)}, lambda _: _print_report(report))
+
+
+def read_keys(given: Iterable[str]) -> list[VerifierKey]:
+    """Each is a key, or a file of keys."""
+    texts = (read_text(each).split() if "+" not in each or Path(each[:200]).is_file() else [each] for each in given)
+    return [VerifierKey.parse(text) for several in texts for text in several]
+
+
+def _print_report(report: Report) -> None:
+    for line in report.story:
+        say(line)
+    if report.story:
+        say()
+    say(f"This {report.kind} is genuine, and follows the rules.", fg="green", bold=True)
+    say(f"Ledger {report.deployment} at {report.size:,} entries; {report.votes:,} votes' signatures hold.")
+    if report.extends is not None:
+        say(f"It was only appended to since the saved checkpoint at {report.extends:,} entries.")
+    if report.decision:
+        state, execution = report.decision["state"], report.decision["execution"]
+        click.echo(f"The proposal is {coloured(state)}, and its execution {coloured(execution)}.")
+    else:
+        recounted = ", ".join(f"{count:,} {state}" for state, count in sorted(report.verdicts.items()))
+        say(f"Verdicts recounted: {recounted or 'none'}.")
+    if report.sealed:
+        say(f"Votes still sealed, and given only as hashes: {report.sealed:,}.")
+    for erasure in report.erased[:_ERASURES_SHOWN]:
+        say(f"Erased: {erasure.part} of {short(erasure.id)}, by {erasure.by}, at entry {erasure.seq}.")
+    if len(report.erased) > _ERASURES_SHOWN:
+        say(f"And {len(report.erased) - _ERASURES_SHOWN:,} more erasures, which --json lists.")

@@ -1,0 +1,1 @@
+"""The Merkle tree, checkpoints, proofs, receipts, exports, erasure and the event feed."""

@@ -1,0 +1,88 @@
+"""Wires the ledger's two commands: erasing a text, and rotating its key."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from ayenay.wire.entries import AttachmentErased, LogKeyRotated, decode_entry
+from ayenay.wire.ledger import Erase, RotateLogKey
+from ayenay_services.ledger import rules, store
+from ayenay_services.ledger.keyring import Keyring
+from ayenay_services.ledger.threads import fold
+from ayenay_services.platform.batch import Batch, columns
+from ayenay_services.platform.runtime import Runtime
+
+
+class Holdings(Struct):
+    batch: Batch
+    open: list[str]
+    attachments: set[tuple[int, str]]
+    # The latest, if there is one.
+    handovers: list[str]
+
+
+class CustodyStore:
+    """A command wants the proposal whose text it would erase, if any."""
+
+    LOAD = """
+    ARRAY(SELECT id FROM quorum.open_proposals WHERE id = ANY($1)),
+    ARRAY(SELECT (seq, digest) FROM journal.entries JOIN journal.attachments USING (seq) WHERE topic = ANY($1)),
+    ARRAY(SELECT body FROM journal.entries WHERE kind = 'log_key_rotated' ORDER BY seq DESC LIMIT 1)
+    """
+    SAVE = """
+    erased AS (
+        DELETE FROM journal.attachments USING unnest($1::bigint[], $2::text[]) AS doomed (seq, digest)
+        WHERE attachments.seq = doomed.seq AND attachments.digest = doomed.digest
+    )
+    """
+
+    def to_load(self, wants: list[str | None]) -> Sequence[Any]:
+        return [list(filter(None, wants))]
+
+    def state(self, batch: Batch, loaded: Sequence[Any]) -> Holdings:
+        still_open, attachments, rotations = loaded
+        events = [decode_entry(body).event for body in rotations]
+        handovers = [event.handover for event in events if isinstance(event, LogKeyRotated)]
+        return Holdings(batch, still_open, set(attachments), handovers)
+
+    def to_save(self, state: Holdings) -> Sequence[Any]:
+        events = [entry.event for entry, _ in state.batch.entries]
+        return columns(((each.entry, each.digest) for each in events if isinstance(each, AttachmentErased)), 2)
+
+
+class Custody:
+    def __init__(self, runtime: Runtime, keyring: Keyring) -> None:
+        self._runtime = runtime
+        self._keyring = keyring
+        self._journal = runtime.journal(CustodyStore())
+        runtime.bus.route(Erase, self.erase)
+        runtime.bus.route(RotateLogKey, self.rotate)
+
+    async def erase(self, sender: str, request: Erase) -> list[str]:
+        async with self._runtime.reading(sender) as (db, directory):
+            proposal = fold(await store.thread(db, request.id), request.id)
+        # Before any part is named: the names of an open round's reasons would tell who has voted.
+        rules.check_erasure(directory, sender, proposal.id, proposal.is_open)
+        parts = rules.choose(proposal.parts(), request.parts)
+
+        def step(held: Holdings) -> None:
+            rules.check_erasure(held.batch.directory, sender, proposal.id, proposal.id in held.open)
+            for event in rules.erase(sender, proposal.id, parts, held.attachments):
+                held.batch.append(event)
+                held.attachments.remove((event.entry, event.digest))
+
+        await self._journal.submit(proposal.id, step)
+        return [part.name for part in parts]
+
+    async def rotate(self, sender: str, _: RotateLogKey) -> str:
+        self._keyring.reload()
+        newest = self._keyring.signers[-1]
+
+        def step(held: Holdings) -> None:
+            if event := rules.rotate(held.batch.directory, sender, self._keyring.after(held.handovers), newest):
+                held.batch.append(event)
+                held.handovers = [event.handover]
+
+        await self._journal.submit(None, step)
+        return str(newest.key)

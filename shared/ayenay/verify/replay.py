@@ -1,0 +1,178 @@
+"""Replays entries through the rules that the services ran, and refuses the first that they would not have written."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ayenay.core import signing, values
+from ayenay.core.directory import Directory
+from ayenay.core.procedures import admission
+from ayenay.core.procedures.grants import ReadArgs, undermined
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.verdicts import Consequence, consequence
+from ayenay.verify.findings import BadEntry, Erasure
+from ayenay.verify.shelf import Kept, Shelf
+from ayenay.wire import entries
+from ayenay.wire.entries import Entry, MemberEvent, ProposalEvent, ProposalOpened, VoteCast, decode_entry
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.words import Attachment, Role
+
+
+class Totals(msgspec.Struct):
+    votes: int = 0
+    verdicts: Counter[str] = msgspec.field(default_factory=Counter)
+    erased: list[Erasure] = []
+
+
+class Replay:
+    """`whole` says that it is given every member's and policy's entry, and not just those of one decision."""
+
+    def __init__(self, deployment: str, whole: bool) -> None:
+        self.directory = Directory()
+        self.shelf = Shelf()
+        self.totals = Totals()
+        self._deployment = deployment
+        self._whole = whole
+        # Attachments that the file lacks, each of which an erasure must yet account for.
+        self._missing: set[tuple[int, str]] = set()
+
+    def feed(self, seq: int, body: bytes, attachments: Sequence[Attachment]) -> Entry:
+        try:
+            entry = decode_entry(body)
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise BadEntry(seq, f"it is damaged, or from a newer release than this one: {error}") from None
+        try:
+            if entry.seq != seq:
+                raise _refusal(f"it is numbered {entry.seq}, so entries were dropped or moved")
+            event = entry.event
+            texts = self._texts(entry, attachments) if attachments or any(event.attachments) else {}
+            if isinstance(event, ProposalOpened):
+                self._open(entry, event, body, texts.get(event.args))
+            elif isinstance(event, ProposalEvent):
+                self._advance(entry, event)
+            else:
+                self._govern(entry)
+        except Error as error:
+            raise BadEntry(seq, error.message) from None
+        except (ValueError, ArithmeticError) as error:
+            raise BadEntry(seq, f"it holds a value that no service writes: {error}") from None
+        return entry
+
+    def finish(self) -> Totals:
+        if self._missing:
+            raise BadEntry(min(self._missing)[0], "one of its attachments is missing, and no erasure is on record")
+        return self.totals
+
+    def _texts(self, entry: Entry, attachments: Sequence[Attachment]) -> dict[str, str]:
+        texts = {signing.attachment_digest(attachment): attachment.text for attachment in attachments}
+        named = set(filter(None, entry.event.attachments))
+        if not texts.keys() <= named:
+            raise _refusal("an attachment is not the text that the entry names")
+        if len(texts) < len(named):
+            self._missing.update((entry.seq, digest) for digest in named - texts.keys())
+        return texts
+
+    def _govern(self, entry: Entry) -> None:
+        event, directory = entry.event, self.directory
+        if (entry.seq == 0) != (event == entries.DeploymentFounded(self._deployment)):
+            raise _refusal(f"the ledger must begin with the founding of {self._deployment}, and only there")
+        if isinstance(event, MemberEvent | entries.PolicyApplied):
+            if self._whole:
+                directory.check_change(event)
+            self.directory = directory.after(event)
+        elif isinstance(event, entries.LogKeyRotated) and self._whole:
+            directory.member_with(event.by, Role.ADMIN, to="rotate the ledger's key")
+
+    def _open(self, entry: Entry, opened: ProposalOpened, body: bytes, args: str | None) -> None:
+        directory = self.directory
+        if opened.id in self.shelf.at_hand or self.shelf.fetch(opened.id):
+            raise _refusal(f"{opened.id} was already opened")
+        if (opened.deployment, opened.policy_version) != (self._deployment, directory.rulebook.version):
+            raise _refusal("it names another deployment, or another policy than was in force")
+        if args is None:
+            # Which rule matched cannot be worked out again without the arguments.
+            directory.member(opened.proposer)
+            terms, roster = opened.rule, directory.roster(opened.rule, opened.proposer)
+        else:
+            terms, roster = admission.admit(directory, opened.proposer, opened.action, _read_args(args))
+        if terms != opened.rule or roster != opened.roster:
+            what = "rule" if terms != opened.rule else "roster"
+            raise _refusal(f"its {what} is not what the policy and the members of the time give")
+        self.shelf.put(Kept(Proposal.open(entry, opened, signing.entry_digest(body)), args))
+
+    def _advance(self, entry: Entry, event: ProposalEvent) -> None:
+        kept = self.shelf.at_hand.get(event.id) or self.shelf.fetch(event.id)
+        if kept is None:
+            raise _refusal(f"it belongs to {event.id}, which was never opened")
+        proposal = kept.proposal
+        if isinstance(event, entries.AttachmentErased):
+            self._erase(entry, event, proposal)
+        elif (due := consequence(proposal, entry.at)) or isinstance(event, Consequence):
+            self._recount(event, due, kept)
+        elif isinstance(event, VoteCast):
+            self._check_vote(event, proposal)
+        else:
+            admission.check(proposal, event, self.directory, self._args_of(kept))
+        proposal.apply(entry)
+
+    def _recount(self, event: ProposalEvent, due: Consequence | None, kept: Kept) -> None:
+        proposal = kept.proposal
+        voided = due is None and isinstance(event, entries.GrantExpired)
+        if voided and (kept.args is None or undermined(proposal, self.directory, self._args_of(kept))):
+            return
+        # The wording of `why` is no part of the rules.
+        if due is None or (event != due and _unworded(event) != _unworded(due)):
+            expected = f"give {_name(due)}" if due else "do not yet decide anything"
+            raise _refusal(f"it records {_name(event)}, but the recorded votes and the clock {expected}")
+        if isinstance(event, entries.VerdictReached):
+            self.totals.verdicts[event.state] += 1
+
+    def _check_vote(self, vote: VoteCast, proposal: Proposal) -> None:
+        admission.check_vote(proposal, vote, self.directory)
+        statement = signing.vote_statement(
+            self._deployment, proposal.digest, vote.round, vote.vote, vote.confidence, vote.reason
+        )
+        if not signing.is_signed(vote.key, statement, vote.signature):
+            raise _refusal(f"{vote.member}'s signature does not match this vote on this proposal")
+        self.totals.votes += 1
+
+    def _erase(self, entry: Entry, erasure: entries.AttachmentErased, proposal: Proposal) -> None:
+        if self._whole:
+            self.directory.member_with(erasure.by, Role.ADMIN, to="erase")
+        names = [part.name for part in proposal.parts() if (part.seq, part.digest) == (erasure.entry, erasure.digest)]
+        if not names or proposal.is_open:
+            raise _refusal("it erases a text that is not this decision's, or while the decision was open")
+        self._missing.discard((erasure.entry, erasure.digest))
+        self.totals.erased.append(Erasure(proposal.id, names[0], erasure.by, entry.seq))
+
+    @staticmethod
+    def _args_of(kept: Kept) -> ReadArgs:
+        return lambda: None if kept.args is None else _read_args(kept.args)
+
+
+def _read_args(text: str) -> dict[str, Any]:
+    try:
+        args = values.decode(text)
+    except RecursionError:
+        args = None
+    if not isinstance(args, dict):
+        raise _refusal("its arguments are not a JSON object")
+    return args
+
+
+def _unworded(event: ProposalEvent) -> ProposalEvent:
+    return replace(event, why="") if hasattr(event, "why") else event
+
+
+def _name(event: ProposalEvent) -> str:
+    if isinstance(event, entries.VerdictReached):
+        tally = ", ".join(f"{member} {vote}" for member, vote in sorted(event.tally.items())) or "no votes"
+        return f"the verdict {event.state} by {event.basis} ({tally})"
+    return event.kind_name()
+
+
+def _refusal(why: str) -> Error:
+    return Error(Code.UNVERIFIED, why)
