@@ -11,6 +11,7 @@ import msgspec
 from msgspec import inspect
 
 from ayenay.core.names import suggestion
+from ayenay.core.values import exact_float
 from ayenay.wire.errors import Error
 
 Shape = TypeVar("Shape")
@@ -19,13 +20,15 @@ Shape = TypeVar("Shape")
 def read_toml(text: str, shape: type[Shape], code: str, overrides: dict[str, Any] | None = None) -> Shape:
     """A field whose type has a `parse` class method is read by that method."""
     try:
-        document = tomllib.loads(text) | (overrides or {})
+        document = tomllib.loads(text, parse_float=exact_float) | (overrides or {})
         _check_words(document, inspect.type_info(shape), "")
         return msgspec.convert(document, shape, dec_hook=_parse_field)
     except RecursionError:
         raise Error(code, "not valid TOML: nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         raise Error(code, f"not valid TOML: {error}") from None
+    except ArithmeticError:
+        raise Error(code, "not valid TOML: a number's exponent is out of range") from None
     except ValueError as error:
         raise Error(code, _count_from_one(str(error))) from None
 
@@ -35,11 +38,22 @@ def _parse_field(shape: Any, value: Any) -> Any:
     return parse(value)
 
 
-def _count_from_one(message: str) -> str:
+def _count_from_one(message: str, table: str = "") -> str:
     """msgspec's "... - at `$.rules[0].class`" becomes "rules #1.class: ..."."""
-    problem, _, place = message.partition(" - at `$.")
-    place = re.sub(r"\[(\d+)]", lambda index: f" #{int(index[1]) + 1}", place.removesuffix("`"))
-    return f"{place.replace('[...]', '.*')}: {problem}" if place else problem
+    found = re.fullmatch(r"(.*) - at `\$(.*)`", message, re.DOTALL)
+    problem, place = found.groups() if found else (message, "")
+    place = table + re.sub(r"\[(\d+)]", lambda index: f" #{int(index[1]) + 1}", place).replace("[...]", ".*")
+    return f"{place.removeprefix('.')}: {problem}" if place else problem
+
+
+def _check_entry(value: Any, shape: inspect.Type, place: str) -> None:
+    """msgspec does not say under which key of a table a fault lies, so each entry is read by itself."""
+    _check_words(value, shape, place)
+    if isinstance(shape, inspect.StructType):
+        try:
+            msgspec.convert(value, shape.cls, dec_hook=_parse_field)
+        except msgspec.ValidationError as error:
+            raise ValueError(_count_from_one(str(error), place)) from None
 
 
 def _check_words(value: Any, shape: inspect.Type, place: str) -> None:
@@ -49,11 +63,11 @@ def _check_words(value: Any, shape: inspect.Type, place: str) -> None:
             fields = {field.encode_name: field.type for field in shape.fields}
             for key, child in value.items():
                 if key not in fields:
-                    raise ValueError(f"{place or 'top level'}: unknown key {key!r}; {suggestion(key, fields)}")
+                    raise ValueError(f"{place or 'top level'}: unknown key {key[:80]!r}; {suggestion(key, fields)}")
                 _check_words(child, fields[key], f"{place}.{key}" if place else key)
         case inspect.DictType(), dict():
             for key, child in value.items():
-                _check_words(child, shape.value_type, f"{place}.{key}")
+                _check_entry(child, shape.value_type, f"{place}.{key}")
         case inspect.CollectionType(), list():
             for number, child in enumerate(value, 1):
                 _check_words(child, shape.item_type, f"{place} #{number}")
@@ -63,4 +77,4 @@ def _check_words(value: Any, shape: inspect.Type, place: str) -> None:
         case inspect.EnumType(), str():
             members: list[Enum] = list(shape.cls)
             if value not in (known := [member.value for member in members]):
-                raise ValueError(f"{place}: unknown value {value!r}; {suggestion(value, known)}")
+                raise ValueError(f"{place}: unknown value {value[:80]!r}; {suggestion(value, known)}")

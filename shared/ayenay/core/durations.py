@@ -9,7 +9,8 @@ _LONGEST_S = 366 * _UNITS_S["d"]
 
 def parse_duration(text: str) -> float:
     """Seconds. Raises ValueError."""
-    plain = text.strip().lower()
+    # Units are lower case only: whoever writes `6M` may mean months.
+    plain = text.strip()
     if not plain or _PART.sub("", plain):
         raise ValueError(f"{text[:40]!r} is no duration: give a number and a unit, as in '30s', '10m' or '1h'")
     seconds = sum(float(amount) * _UNITS_S[unit] for amount, unit in _PART.findall(plain))

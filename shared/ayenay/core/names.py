@@ -13,12 +13,12 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 ACTION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,199}")
 
 
-def check_name(what: str, name: str) -> None:
+def check_name(what: str, name: str, place: str = "") -> None:
     if not NAME.fullmatch(name):
         raise Error(
             Code.BAD_NAME,
-            f"{name[:80]!r} is no {what} name: use up to 64 ASCII letters, digits, '-' and '_', starting with"
-            " a letter or digit, with no dot, space or wildcard",
+            f"{place}{name[:80]!r} is no {what} name: use up to 64 ASCII letters, digits, '-' and '_', starting"
+            " with a letter or digit, with no dot, space or wildcard",
         )
 
 

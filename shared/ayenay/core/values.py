@@ -14,12 +14,18 @@ from ayenay.wire.errors import Code, Error
 _UNROUNDED = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 # Past this many digits a whole number in float notation is not written out to be compared.
 _WHOLE_DIGITS = 40
+_NUMBERS = (int, float, Decimal)
 
 
 def exact_float(text: str) -> float | Decimal:
     """A float where that loses nothing, and otherwise a Decimal."""
     number = float(text)
     return number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else Decimal(text)
+
+
+def exact(number: int | float | Decimal) -> Decimal:
+    """The number as it is written: 0.1 is one tenth."""
+    return Decimal(repr(number) if isinstance(number, float) else number)
 
 
 def _normal_number(text: str) -> int | Decimal:
@@ -46,7 +52,14 @@ def fingerprint(value: Any) -> bytes:
 
 
 def same(left: Any, right: Any) -> bool:
-    return fingerprint(left) == fingerprint(right)
+    """Whether two decoded values are one JSON value. It reads no more than the smaller of them."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(same, left, right))
+    if type(left) in _NUMBERS and type(right) in _NUMBERS:
+        return exact(left) == exact(right)
+    return type(left) is type(right) and left == right
 
 
 def parse(what: str, data: bytes | msgspec.Raw) -> Arguments:
@@ -56,7 +69,9 @@ def parse(what: str, data: bytes | msgspec.Raw) -> Arguments:
         value = decode(data)
     except RecursionError:
         raise too_deep(what) from None
-    except (msgspec.DecodeError, ArithmeticError) as error:
+    except ArithmeticError:
+        raise Error(Code.MALFORMED, f"{what}: a number's exponent is out of range") from None
+    except msgspec.DecodeError as error:
         raise Error(Code.MALFORMED, f"{what}: not valid JSON: {error}") from None
     if not isinstance(value, dict):
         raise Error(Code.MALFORMED, f'{what}: must be a JSON object, such as {{"path": "/tmp/x"}}')

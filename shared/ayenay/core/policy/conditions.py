@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
@@ -14,11 +14,12 @@ from msgspec import UNSET, Struct, UnsetType
 from ayenay.core import values
 from ayenay.wire.errors import Code, Error
 
-_ARGUMENT_PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[\d{1,9}])*")
-_STEP = re.compile(r"[^.\[\]]+")
+_ARGUMENT_PATH = re.compile(r"[^.\[\]]+(\.[^.\[\]]+|\[[0-9]{1,9}])*")
+_STEP = re.compile(r"\[([0-9]+)]|([^.\[\]]+)")
 # What lets a string do more than it seems to: a second shell command, or a step out of a folder.
 _ESCAPES = (*";&|<>`$()\n\r\0", "..")
 _PAST_THE_END = object()
+_TYPES = {str: "a string", bool: "a boolean", list: "a list", dict: "an object", type(None): "null"}
 
 
 class Fit(IntEnum):
@@ -31,16 +32,28 @@ class Fit(IntEnum):
 @lru_cache(maxsize=8192)
 def glob(pattern: str) -> Callable[[str], object]:
     """`*` is any run of characters and `?` any one. All else, brackets included, is itself."""
+    if not has_wildcard(pattern):
+        return pattern.__eq__
+    # fnmatch's expression never backtracks past a `*`, so the time is linear in the text.
     return re.compile(fnmatch.translate(pattern.replace("[", "[[]"))).match
 
 
-class Condition(Struct, frozen=True, rename={"among": "in"}):
+def has_wildcard(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
+
+
+def is_stretched(text: str, pattern: str) -> bool:
+    return any(text.count(escape) > pattern.count(escape) for escape in _ESCAPES)
+
+
+class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
     arg: str
     equals: Any = UNSET
     among: list[Any] | UnsetType = UNSET
     glob: str | UnsetType = UNSET
-    lt: int | float | UnsetType = UNSET
-    gt: int | float | UnsetType = UNSET
+    # Any number. msgspec would round a long decimal to fit a union with `float` in it.
+    lt: Any = UNSET
+    gt: Any = UNSET
     under: str | UnsetType = UNSET
 
     def __post_init__(self) -> None:
@@ -54,6 +67,9 @@ class Condition(Struct, frozen=True, rename={"among": "in"}):
         for expected in (self.equals, self.lt, self.gt, *(self.among or ())):
             if expected is not UNSET and not _is_json(expected):
                 raise ValueError(f"no JSON argument can be compared with {expected}")
+        for test, bound in (("lt", self.lt), ("gt", self.gt)):
+            if bound is not UNSET and _type_of(bound) != "a number":
+                raise ValueError(f"{test} must be a number, not {_type_of(bound)}")
 
     def fit(self, args: dict[str, Any]) -> Fit:
         """Raises if the argument is missing or of another type, so that leaving it out dodges no rule."""
@@ -62,27 +78,39 @@ class Condition(Struct, frozen=True, rename={"among": "in"}):
 
     def fit_value(self, value: Any) -> Fit:
         holds = (
-            (self.equals is UNSET or self._is_one_of(value, [self.equals]))
-            and (self.among is UNSET or self._is_one_of(value, self.among))
-            and (self.lt is UNSET or self._number(value) < _exact(self.lt))
-            and (self.gt is UNSET or self._number(value) > _exact(self.gt))
+            (self.equals is UNSET or self._is_one_of(value, self._equals))
+            and (self.among is UNSET or self._is_one_of(value, self._among))
+            and (self.lt is UNSET or self._number(value) < values.exact(self.lt))
+            and (self.gt is UNSET or self._number(value) > values.exact(self.gt))
             and (self.under is UNSET or is_under(self._path(value), self.under))
         )
         if not holds:
             return Fit.NONE
         return Fit.EXACT if self.glob is UNSET else self._fit_glob(value, self.glob)
 
+    @cached_property
+    def _equals(self) -> "_Options":
+        return _Options([self.equals])
+
+    @cached_property
+    def _among(self) -> "_Options":
+        return _Options(self.among or [])
+
+    @cached_property
+    def _steps(self) -> list[str | int]:
+        return [key or int(index) for index, key in _STEP.findall(self.arg)]
+
     def _find(self, args: dict[str, Any]) -> Any:
         value: Any = args
-        for step in _STEP.findall(self.arg):
-            if isinstance(value, list) and step.isdecimal():
-                if int(step) >= len(value):
-                    return _PAST_THE_END
-                value = value[int(step)]
-            elif isinstance(value, dict) and step in value:
-                value = value[step]
-            else:
+        for step in self._steps:
+            wanted = "a list" if isinstance(step, int) else "an object"
+            if (found := _type_of(value)) != wanted:
+                raise Error(Code.BAD_ARGUMENT, f"argument {self.arg!r} must lie in {wanted}, not in {found}")
+            if isinstance(step, int) and step >= len(value):
+                return _PAST_THE_END
+            if isinstance(step, str) and step not in value:
                 raise Error(Code.BAD_ARGUMENT, f"argument {self.arg!r} is missing")
+            value = value[step]
         return value
 
     def _require(self, value: Any, *types: str) -> None:
@@ -90,13 +118,13 @@ class Condition(Struct, frozen=True, rename={"among": "in"}):
             wanted = " or ".join(sorted(set(types)))
             raise Error(Code.BAD_ARGUMENT, f"argument {self.arg!r} must be {wanted}, not {_type_of(value)}")
 
-    def _is_one_of(self, value: Any, options: list[Any]) -> bool:
-        self._require(value, *map(_type_of, options))
-        return value in options if isinstance(value, str) else any(values.same(value, option) for option in options)
+    def _is_one_of(self, value: Any, options: "_Options") -> bool:
+        self._require(value, *options.types)
+        return value in options
 
     def _number(self, value: Any) -> Decimal:
         self._require(value, "a number")
-        return _exact(value)
+        return values.exact(value)
 
     def _path(self, value: Any) -> str:
         self._require(value, "a string")
@@ -108,30 +136,48 @@ class Condition(Struct, frozen=True, rename={"among": "in"}):
         self._require(value, "a string")
         if not glob(pattern)(value):
             return Fit.NONE
-        stretched = any(value.count(escape) > pattern.count(escape) for escape in _ESCAPES)
-        return Fit.STRETCHED if stretched else Fit.EXACT
+        return Fit.STRETCHED if is_stretched(value, pattern) else Fit.EXACT
+
+
+class _Options:
+    """The values that a condition lists. A long list costs no more to search than a short one."""
+
+    def __init__(self, options: list[Any]) -> None:
+        self.types = set(map(_type_of, options))
+        self._scalars = {_scalar(option) for option in options if not isinstance(option, list | dict)}
+        self._nested = [option for option in options if isinstance(option, list | dict)]
+
+    def __contains__(self, value: Any) -> bool:
+        if isinstance(value, list | dict):
+            return any(values.same(value, option) for option in self._nested)
+        return _scalar(value) in self._scalars
+
+
+def _scalar(value: Any) -> tuple[str, Any]:
+    """Python holds `True == 1`, so the type is part of the key."""
+    return _type_of(value), values.exact(value) if isinstance(value, float) else value
 
 
 def is_under(path: str, folder: str) -> bool:
     """By the names alone: a symbolic link on the executor's host cannot be seen from here."""
-    path, folder = (posixpath.normpath("/" + each.lstrip("/")) for each in (path, folder))
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
+    return as_folder(path).startswith(as_folder(folder))
+
+
+# Rule after rule asks about the same path, which may be long.
+@lru_cache(maxsize=8)
+def as_folder(path: str) -> str:
+    return posixpath.normpath("/" + path.lstrip("/")).rstrip("/") + "/"
 
 
 def _is_absolute(path: str) -> bool:
     return path.startswith("/") and "\0" not in path
 
 
-def _exact(number: int | float | Decimal) -> Decimal:
-    return Decimal(repr(number) if isinstance(number, float) else number)
-
-
 def _type_of(value: Any) -> str:
-    names = {str: "a string", bool: "a boolean", list: "a list", dict: "an object", type(None): "null"}
-    return names.get(type(value), "a number")
+    return _TYPES.get(type(value), "a number")
 
 
 def _is_json(value: Any) -> bool:
     if isinstance(value, list | dict):
         return all(map(_is_json, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, str | int) or (isinstance(value, float) and _exact(value).is_finite())
+    return isinstance(value, str | int) or (isinstance(value, float | Decimal) and values.exact(value).is_finite())

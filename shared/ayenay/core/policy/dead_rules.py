@@ -1,17 +1,25 @@
 """Points out rules that can never match. What it reports is certain; it does not find every such rule."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from msgspec import UNSET
 
-from ayenay.core.policy.conditions import Condition, Fit, glob, is_under
+from ayenay.core import values
+from ayenay.core.policy.conditions import Condition, Fit, as_folder, glob, has_wildcard, is_stretched, is_under
 from ayenay.core.policy.document import Policy, Rule
 from ayenay.wire.errors import Error
 from ayenay.wire.words import Procedure
 
+# Enough to compare each of 1,000 rules with every earlier one.
+_MOST_COMPARISONS = 500_000
+_FOLDER_DEPTH = 8
+
 
 def dead_rules(policy: Policy) -> Iterator[str]:
+    filed: defaultdict[Hashable, list[int]] = defaultdict(list)
+    comparisons = 0
     for number, rule in enumerate(policy.rules, 1):
         never = f"rule {number} ({rule.action}) can never match"
         if not rule.proposers:
@@ -19,10 +27,43 @@ def dead_rules(policy: Policy) -> Iterator[str]:
         elif arg := _contradicted_argument(rule):
             yield f"{never}: no value of {arg!r} meets all of its conditions"
         else:
-            for earlier_number, earlier in enumerate(policy.rules[: number - 1], 1):
-                if _shadows(earlier, rule):
+            for earlier_number in sorted({each for mark in _marks(rule) for each in filed[mark]}):
+                if (comparisons := comparisons + 1) > _MOST_COMPARISONS:
+                    yield f"the policy is too long to check that the rules from {number} on can match"
+                    return
+                if _shadows(earlier := policy.rules[earlier_number - 1], rule):
                     yield f"{never}: rule {earlier_number} ({earlier.action}) takes all of its proposals first"
                     break
+            for mark in _marks_of_the_shadowed(rule):
+                filed[mark].append(number)
+
+
+def _marks(rule: Rule) -> list[Hashable]:
+    marks: list[Hashable] = [None, rule.action]
+    for condition in rule.when:
+        marks += _listed_marks(condition)
+        for path in (condition.under, *(_options(condition) or ())[:1]):
+            if isinstance(path, str):
+                marks += [_folder_mark(condition.arg, path, depth) for depth in range(_FOLDER_DEPTH + 1)]
+    return marks
+
+
+def _marks_of_the_shadowed(rule: Rule) -> list[Hashable]:
+    """Every rule that this one shadows bears one of these marks, so no other is compared with it."""
+    for condition in reversed(rule.when):
+        if marks := _listed_marks(condition):
+            return marks
+        if condition.under is not UNSET:
+            return [_folder_mark(condition.arg, condition.under, _FOLDER_DEPTH)]
+    return [None if has_wildcard(rule.action) else rule.action]
+
+
+def _listed_marks(condition: Condition) -> list[Hashable]:
+    return [(condition.arg, values.fingerprint(option)) for option in _options(condition) or ()]
+
+
+def _folder_mark(arg: str, path: str, depth: int) -> Hashable:
+    return arg, *as_folder(path).split("/")[1:-1][:depth]
 
 
 def _contradicted_argument(rule: Rule) -> str | None:
@@ -31,7 +72,7 @@ def _contradicted_argument(rule: Rule) -> str | None:
             options = _options(first)
             if options is not None and all(_fit(second, option) is Fit.NONE for option in options):
                 return first.arg
-            if first.lt is not UNSET and second.gt is not UNSET and first.lt <= second.gt:
+            if first.lt is not UNSET and second.gt is not UNSET and _at_most(first.lt, second.gt):
                 return first.arg
     return None
 
@@ -39,15 +80,15 @@ def _contradicted_argument(rule: Rule) -> str | None:
 def _shadows(earlier: Rule, later: Rule) -> bool:
     if not _covers(earlier.action, later.action):
         return False
-    # A rule that waives the vote lets a stretched wildcard fall through to later rules.
-    least = Fit.EXACT if earlier.procedure is Procedure.NONE else Fit.STRETCHED
-    if least is Fit.EXACT and later.procedure is not Procedure.NONE:
-        globbed = {condition.arg for condition in earlier.when if condition.glob is not UNSET}
-        if any(condition.arg in globbed and _options(condition) is None for condition in later.when):
-            return False
     if not all(any(_covers(wide, narrow) for wide in earlier.proposers) for narrow in later.proposers):
         return False
-    return all(any(_implies(narrow, wide, least) for narrow in later.when) for wide in earlier.when)
+    least, given = _least_fit(earlier), _least_fit(later)
+    return all(any(_implies(narrow, given, wide, least) for narrow in later.when) for wide in earlier.when)
+
+
+def _least_fit(rule: Rule) -> Fit:
+    """A rule that waives the vote lets a stretched wildcard fall through to later rules."""
+    return Fit.EXACT if rule.procedure is Procedure.NONE else Fit.STRETCHED
 
 
 def _covers(wide: str, narrow: str) -> bool:
@@ -55,18 +96,27 @@ def _covers(wide: str, narrow: str) -> bool:
     return wide == narrow or (bool(glob(wide)(narrow)) and not ("?" in wide and "*" in narrow))
 
 
-def _implies(narrow: Condition, wide: Condition, least: Fit) -> bool:
+def _implies(narrow: Condition, given: Fit, wide: Condition, least: Fit) -> bool:
+    """Whether every value that fits `narrow` as well as `given` fits `wide` as well as `least`."""
     if narrow.arg != wide.arg:
         return False
     if (options := _options(narrow)) is not None:
         return all(_fit(wide, option) >= least for option in options)
+    if wide.glob is not UNSET:
+        if narrow.glob is UNSET or not _covers(wide.glob, narrow.glob):
+            return False
+        if least is Fit.EXACT and (given is Fit.STRETCHED or is_stretched(narrow.glob, wide.glob)):
+            return False
     return (
         _options(wide) is None
-        and (wide.glob is UNSET or (narrow.glob is not UNSET and _covers(wide.glob, narrow.glob)))
-        and (wide.lt is UNSET or (narrow.lt is not UNSET and narrow.lt <= wide.lt))
-        and (wide.gt is UNSET or (narrow.gt is not UNSET and narrow.gt >= wide.gt))
+        and (wide.lt is UNSET or (narrow.lt is not UNSET and _at_most(narrow.lt, wide.lt)))
+        and (wide.gt is UNSET or (narrow.gt is not UNSET and _at_most(wide.gt, narrow.gt)))
         and (wide.under is UNSET or (narrow.under is not UNSET and is_under(narrow.under, wide.under)))
     )
+
+
+def _at_most(low: Any, high: Any) -> bool:
+    return values.exact(low) <= values.exact(high)
 
 
 def _options(condition: Condition) -> list[Any] | None:

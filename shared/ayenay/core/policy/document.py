@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from ayenay.core import limits
 from ayenay.core.documents import read_toml
 from ayenay.core.durations import Duration
-from ayenay.core.names import ACTION, check_name, suggestion
+from ayenay.core.names import ACTION, NAME, check_name, suggestion
 from ayenay.core.policy.conditions import Condition
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Class, Procedure
@@ -58,8 +58,9 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     grant: Duration = Duration(900)
 
     def __post_init__(self) -> None:
-        if not ACTION.fullmatch(self.action.replace("*", "x").replace("?", "x")):
-            raise ValueError(f"action = {self.action!r} fits no action name; the wildcards are * and ?")
+        _check_pattern("action", self.action, ACTION, "action name")
+        for pattern in self.proposers:
+            _check_pattern("proposer", pattern, NAME, "member name")
         if self.procedure is not Procedure.ACTIVE:
             for demand in ("threshold", "humans", "families", "veto", "recuse", "escalate"):
                 if getattr(self, demand):
@@ -68,6 +69,11 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     @property
     def proposers(self) -> tuple[str, ...]:
         return (self.proposer,) if isinstance(self.proposer, str) else self.proposer
+
+
+def _check_pattern(key: str, pattern: str, names: re.Pattern[str], noun: str) -> None:
+    if not names.fullmatch(pattern.replace("*", "x").replace("?", "x")):
+        raise ValueError(f"{key} = {pattern[:80]!r} fits no {noun}; the wildcards are * and ?")
 
 
 class Policy(Struct):
@@ -92,12 +98,12 @@ def parse_policy(text: str) -> Policy:
         [policy.default_council] = policy.councils
     policy.check_council(policy.default_council, "default_council: ")
     for name, council in policy.councils.items():
-        check_name("council", name)
+        check_name("council", name, "councils: ")
         for approver in council.approvers or ():
-            check_name("member", approver)
+            check_name("member", approver, f"councils.{name}.approvers: ")
     for number, rule in enumerate(policy.rules, 1):
         if rule.council is not None:
-            policy.check_council(rule.council, f"rules #{number}: ")
+            policy.check_council(rule.council, f"rules #{number}.council: ")
         for holder in rule.veto:
-            check_name("member", holder)
+            check_name("member", holder, f"rules #{number}.veto: ")
     return policy

@@ -1,5 +1,6 @@
 """Finds the rule for a proposal: the first that matches, or else a critical vote in the default council."""
 
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -23,11 +24,12 @@ class Match(Struct, frozen=True):
 class Matcher:
     def __init__(self, policy: Policy) -> None:
         self._rules = [(rule, Match(number, terms_of(rule, policy))) for number, rule in enumerate(policy.rules, 1)]
+        self._councils = policy.councils
         self._default = Match(None, terms_of(Rule("*"), policy))
         self._candidates = lru_cache(maxsize=4096)(self._find_candidates)
 
     def match(self, action: str, proposer: str, args: dict[str, Any]) -> Match:
-        """A wildcard that stretches over a shell operator or `..` never earns a rule's leniency."""
+        """A wildcard that stretches over a shell operator or `..` waives no vote and lowers no threshold."""
         notes: tuple[str, ...] = ()
         for rule, found in self._candidates(action, proposer):
             try:
@@ -38,11 +40,17 @@ class Matcher:
                 return replace(found, notes=notes) if notes else found
             if fit is Fit.STRETCHED:
                 stretched = f"rule {found.number} fits only by a wildcard over a shell operator or '..'"
-                if rule.procedure is not Procedure.NONE:
-                    terms = replace(found.terms, class_=Class.CRITICAL)
-                    return Match(found.number, terms, (*notes, f"{stretched}, so the action is critical"))
+                if rule.procedure is Procedure.DENY:
+                    return replace(found, notes=notes)
+                if rule.procedure is Procedure.ACTIVE:
+                    note = f"{stretched}, so the action is critical, at no less than its council's threshold"
+                    return Match(found.number, self._tightened(found.terms), (*notes, note))
                 notes += (f"{stretched}, so it waives no vote",)
         return replace(self._default, notes=notes) if notes else self._default
+
+    def _tightened(self, terms: Terms) -> Terms:
+        threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=Fraction)
+        return replace(terms, class_=Class.CRITICAL, threshold=threshold)
 
     def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match]]:
         return [
