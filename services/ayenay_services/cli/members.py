@@ -1,6 +1,7 @@
 """`member`. A seed is made where it will be kept, and only public keys travel."""
 
 import base64
+import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,9 @@ async def add(invocation: Invocation, name: str, out: Path | None, public_key: s
     """Enrol NAME, and write its credentials file."""
     check_name("member", name)
     async with invocation.connect() as me:
+        path = out or Home().creds_file(name)
+        if not public_key and path.exists() and name not in {each.name for each in await me.members()}:
+            raise Error(Code.CONFLICT, f"{path} exists, and will not be overwritten; name another file with --out")
         await _issue(invocation, name, out, public_key, lambda keys: me.enrol(name, keys, **traits), "Enrolled")
 
 
@@ -51,6 +55,9 @@ async def add(invocation: Invocation, name: str, out: Path | None, public_key: s
 async def rotate(invocation: Invocation, name: str, out: Path | None, public_key: str | None) -> None:
     """Give NAME new keys. The old ones stop working; the votes that they signed stand."""
     async with invocation.connect() as me:
+        in_use = None if invocation.member else os.environ.get("AYENAY_CREDS")
+        if in_use and name == me.name and not (out or public_key):
+            out = Path(in_use).expanduser()
         await _issue(invocation, name, out, public_key, lambda keys: me.rotate(name, keys), "Rotated the keys of")
 
 
@@ -104,7 +111,9 @@ def keygen(invocation: Invocation, file: Path) -> None:
 @click.argument("jwt")
 def join(invocation: Invocation, file: Path, jwt: str) -> None:
     """Complete FILE, made by `member keygen`, with the JWT that the admin got by enrolling its key."""
-    credentials = Credentials.read(file).with_jwt(jwt.strip())
+    credentials = Credentials.read(file).with_jwt("".join(jwt.split()))
+    if Credentials.parse(credentials.text()).jwt is None:
+        raise Error(Code.BAD_CREDENTIALS, "the JWT is incomplete; copy all of it")
     _write(credentials, file)
     invocation.emit({"name": credentials.name, "creds": file}, lambda _: say(f"{file} now names {credentials.name}."))
 

@@ -21,6 +21,9 @@ def policy() -> None:
 async def apply(invocation: Invocation, file: str) -> None:
     """Make FILE the policy, at once, and point out rules that can never match or pass."""
     text = read_text(file)
+    # A failed export leaves an empty file, which would drop every denial and veto.
+    if not text.strip():
+        raise Error(Code.BAD_POLICY, f"{file} is empty; for the built-in policy, apply the line [councils.default]")
     async with invocation.connect() as me:
         try:
             invocation.emit(await me.apply_policy(text), _print_applied)
@@ -50,7 +53,8 @@ async def explain(invocation: Invocation, action: str, args: str | None, propose
 
 
 def _print_text(view: PolicyView) -> None:
-    for line in view.text.splitlines():
+    # Only where TOML ends a line: `splitlines` would show the rest of a comment as a line of policy.
+    for line in view.text.replace("\r\n", "\n").removesuffix("\n").split("\n"):
         click.echo("\t".join(map(safe, line.split("\t"))))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ayenay.core import values
 from ayenay.core.directory import Directory
 from ayenay.core.names import check_action
+from ayenay.core.policy.conditions import has_wildcard
 from ayenay.core.policy.matching import terms_of
 from ayenay.core.procedures.admission import cannot_pass
 from ayenay.core.procedures.tally import needed
@@ -25,7 +26,7 @@ def gaps(directory: Directory) -> Iterator[str]:
     for name, council in policy.councils.items():
         if not directory.council(name).members:
             yield f"council {name} has no members; add some with `ayenay member add NAME --council {name}`"
-        for approver in set(council.approvers or ()) - set(directory.council(name).approvers):
+        for approver in sorted(set(council.approvers or ()) - set(directory.council(name).approvers)):
             yield f"council {name} names the approver {approver}, who is not an enrolled human"
     for member in directory.members.values():
         for name in member.councils:
@@ -36,6 +37,11 @@ def gaps(directory: Directory) -> Iterator[str]:
         roster = directory.roster(terms, "")
         if roster.members and (why := cannot_pass(terms, roster, "", directory)):
             yield f"rule {number} ({rule.action}) can never pass with today's members: {why}"
+        if rule.escalate and len(roster.approvers) < max(1, rule.humans):
+            yield f"rule {number} ({rule.action}) cannot escalate: council {terms.council} has too few approvers"
+        for name in rule.proposers:
+            if not has_wildcard(name) and name not in directory.members:
+                yield f"rule {number} ({rule.action}) names the proposer {name}, who is not enrolled"
 
 
 def explain(directory: Directory, asker: str, request: ExplainPolicy) -> Explanation:

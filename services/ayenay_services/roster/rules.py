@@ -1,7 +1,9 @@
 """Who may change the roster, and how. A rule gives no event for a change that has already been made."""
 
+import base64
 from collections.abc import Set
 
+import nkeys
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
@@ -28,7 +30,7 @@ def enrol(directory: Directory, used: UsedKeys, by: str, request: EnrolMember) -
         if other.name.lower() == member.name.lower():
             history = "was revoked, and a name is never used again" if other.revoked else "is already enrolled"
             raise Error(Code.CONFLICT, f"{other.name} {history}")
-    _check_unused(member.keys, used)
+    _check_keys(member.keys, used)
     _check_seats(directory, member.councils)
     return MemberEnrolled(member, by)
 
@@ -49,7 +51,7 @@ def rotate(directory: Directory, used: UsedKeys, by: str, request: RotateKeys) -
     member = directory.member(request.name)
     if member.keys == request.keys:
         return None
-    _check_unused(request.keys, used)
+    _check_keys(request.keys, used)
     return KeysRotated(replace(member, keys=request.keys), by)
 
 
@@ -69,10 +71,19 @@ def apply_policy(directory: Directory, by: str, text: str) -> PolicyApplied | No
 
 
 def _tidy(member: Member) -> Member:
-    return replace(member, roles=tuple(sorted(set(member.roles))), councils=tuple(sorted(set(member.councils))))
+    return replace(
+        member,
+        roles=tuple(sorted(set(member.roles))),
+        councils=tuple(sorted(set(member.councils))),
+        # Two spellings of one family must not count as two families.
+        family=" ".join((member.family or "").lower().split()) or None,
+    )
 
 
-def _check_unused(keys: Keys, used: UsedKeys) -> None:
+def _check_keys(keys: Keys, used: UsedKeys) -> None:
+    broker = base64.b32decode(keys.broker)
+    if nkeys.crc16_checksum(broker[:-2]) != broker[-2:]:
+        raise Error(Code.MALFORMED, "the broker key fails its checksum; copy it again")
     if keys.broker in used or keys.ballot in used:
         raise Error(Code.CONFLICT, "these keys have been enrolled before; make new ones")
 
