@@ -12,7 +12,7 @@ from ayenay.core.durations import format_duration
 from ayenay.core.wording import demands
 from ayenay.wire.quorum import Decision, VoteView
 from ayenay.wire.words import Execution, Purpose, State
-from ayenay_services.cli.terminal import coloured, json_text, print_fields, say
+from ayenay_services.cli.terminal import coloured, json_text, print_fields, print_quoted, safe, say
 
 Fields = Iterator[tuple[str, str | None]]
 
@@ -32,7 +32,7 @@ def command_line(args: Any) -> str | None:
         return None
     words = [*args["argv"], args["cwd"], args["host"]]
     # With an escape in it, a word could be read in two ways. JSON has one reading.
-    if not args["argv"] or not all(isinstance(word, str) and word.isprintable() for word in words):
+    if not args["argv"] or not all(isinstance(word, str) and safe(word) == word for word in words):
         return None
     return shlex.join(args["argv"])
 
@@ -54,14 +54,14 @@ def print_ballot(ballot: Ballot) -> None:
     print_votes(ballot.earlier)
 
 
-def print_votes(votes: list[VoteView]) -> None:
+def print_votes(votes: list[VoteView], err: bool = False) -> None:
     rounds = len({vote.round for vote in votes})
     for vote in votes:
         marks = [f"round {vote.round}"] * (rounds > 1) + ["late, not counted"] * vote.late
         marks += [f"confidence {vote.confidence}"] * (vote.confidence is not None)
-        click.echo(f"  {coloured(vote.vote)} by {vote.member}" + (f" ({'; '.join(marks)})" if marks else ""))
-        for line in vote.reason.split("\n") if vote.reason else ():
-            say(f"| {line}", indent=4)
+        click.echo(f"  {coloured(vote.vote)} by {vote.member}" + (f" ({'; '.join(marks)})" if marks else ""), err=err)
+        if vote.reason:
+            print_quoted(vote.reason, indent=4, err=err)
 
 
 def _print_heading(id: str, action: str, remark: str) -> None:

@@ -3,16 +3,21 @@
 import asyncio
 import functools
 import inspect
-from collections.abc import Callable
+import os
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import ayenay
-from ayenay.core import values
+from ayenay.core import limits, values
 from ayenay.core.durations import parse_duration
-from ayenay.wire.errors import Error, Failure
-from ayenay_services.cli.terminal import print_json, say
+from ayenay.core.names import check_name
+from ayenay.wire.errors import Code, Error
+from ayenay_services.cli.main import SYSTEM
+from ayenay_services.cli.terminal import print_json, print_json_error, print_quoted, say
 from ayenay_services.platform.telemetry import start_tracing
 
 if TYPE_CHECKING:
@@ -27,6 +32,9 @@ class Invocation:
         self.as_json = as_json
 
     def connect(self, **options: Any) -> "Connecting":
+        if self.member is not None:
+            # `--as "$UNSET"` must not act as the admin.
+            check_name("member", self.member)
         start_tracing("ayenay-cli")
         return ayenay.connect(member=self.member, **options)
 
@@ -35,6 +43,15 @@ class Invocation:
             print_json(value)
         else:
             for_people(value)
+
+    def fail(self, error: Error) -> None:
+        if self.as_json:
+            print_json_error(error.code, error.message)
+            return
+        first, _, rest = error.message.partition("\n")
+        say(f"error: {first} [{error.code}]", err=True, fg="red")
+        if rest:
+            print_quoted(rest, indent=2, err=True)
 
     def note(self, text: str) -> None:
         """Progress, which is no part of the result."""
@@ -57,12 +74,13 @@ def command(
         @functools.wraps(function)
         def call(as_json: bool, member: str | None = None, **options: Any) -> int:
             before = click.get_current_context().find_root().params
-            invocation = Invocation(member or before["member"], as_json or before["as_json"])
+            invocation = Invocation(before["member"] if member is None else member, as_json or before["as_json"])
             try:
-                result = function(invocation, **options)
-                return (asyncio.run(result) if inspect.iscoroutine(result) else result) or 0
+                with _as_errors():
+                    result = function(invocation, **options)
+                    return (asyncio.run(result) if inspect.iscoroutine(result) else result) or 0
             except Error as error:
-                invocation.emit(Failure(error.problem), _print_failure)
+                invocation.fail(error)
                 return exit_code(error)
 
         made: click.Command = (parent.command if parent else click.command)(**settings)(call)
@@ -74,8 +92,19 @@ def command(
     return decorate
 
 
-def _print_failure(failure: Failure) -> None:
-    say(f"error: {failure.error.message} [{failure.error.code}]", err=True, fg="red")
+@contextmanager
+def _as_errors() -> Iterator[None]:
+    """A script can rely on the exit code and the JSON, whatever went wrong."""
+    try:
+        yield
+    except (Error, click.ClickException, click.Abort, BrokenPipeError):
+        raise
+    except OSError as error:
+        raise Error(SYSTEM, str(error)) from None
+    except Exception as error:
+        if os.getenv("AYENAY_LOG_LEVEL") == "debug":
+            traceback.print_exc()
+        raise Error(Code.INTERNAL, f"{type(error).__name__}: {error} (AYENAY_LOG_LEVEL=debug shows where)") from None
 
 
 def duration(text: str | float) -> float:
@@ -95,8 +124,11 @@ def json_object(option: str, text: str | None) -> dict[str, Any] | None:
 def read_text(path: str) -> str:
     try:
         with click.open_file(path, encoding="utf-8-sig") as file:
-            return str(file.read())
+            text = str(file.read(limits.REQUEST_BYTES + 1))
     except OSError as error:
-        raise Error(ayenay.Code.NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
+        raise Error(Code.NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
     except UnicodeError as error:
-        raise Error(ayenay.Code.MALFORMED, f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from None
+        raise Error(Code.MALFORMED, f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from None
+    if len(text) > limits.REQUEST_BYTES:
+        raise Error(Code.TOO_LARGE, f"{path} is larger than a whole request may be ({limits.REQUEST_BYTES} bytes)")
+    return text

@@ -1,11 +1,14 @@
 """The entry point. A command's module is imported only when that command runs."""
 
+import io
 import os
 import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
 from itertools import takewhile
+from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -47,15 +50,21 @@ COMMANDS = {
 _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
 
 EXIT_NOT_STARTED = 125
+# Error codes that only the command line gives.
+USAGE, INTERRUPTED, SYSTEM = "usage", "interrupted", "system"
 
 
 class _Commands(click.Group):
+    # Not every usage error says which command it came from.
+    chosen: str | None = None
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
+        _Commands.chosen = cmd_name
         command: click.Command = getattr(import_module(f"ayenay_services.cli.{_MODULES[cmd_name]}"), cmd_name)
         return command
 
@@ -74,20 +83,39 @@ def cli(member: str | None, as_json: bool) -> None:
 
 
 def main() -> None:
+    # Python has no standard output if the caller closed it.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(cli.main(prog_name="ayenay", standalone_mode=False) or 0)
     except click.Abort:
-        sys.exit(128 + signal.SIGINT)
+        _give_up(INTERRUPTED, "interrupted by a signal", 128 + signal.SIGINT)
     except click.UsageError as error:
-        if "--json" in takewhile(lambda word: word != "--", sys.argv):
-            from ayenay_services.cli.terminal import print_json
-
-            print_json({"error": {"code": "usage", "message": error.format_message()}})
-        else:
+        if not _wants_json():
             error.show()
-        sys.exit(EXIT_NOT_STARTED if error.ctx and error.ctx.info_name == "run" else error.exit_code)
+        _give_up(USAGE, error.format_message(), error.exit_code)
+    except OSError as error:
+        click.echo(f"error: cannot write the output: {error.strerror}", err=True)
+        sys.exit(_exit_code(1))
     finally:
-        with suppress(BrokenPipeError):
+        with suppress(OSError):
             sys.stdout.flush()
         # A reader that has gone, such as `head`, is no reason for a traceback at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _wants_json() -> bool:
+    return "--json" in takewhile(lambda word: word != "--", sys.argv)
+
+
+def _give_up(code: str, message: str, exit_code: int) -> NoReturn:
+    if _wants_json():
+        from ayenay_services.cli.terminal import print_json_error
+
+        print_json_error(code, message)
+    sys.exit(_exit_code(exit_code))
+
+
+def _exit_code(usual: int) -> int:
+    return EXIT_NOT_STARTED if _Commands.chosen == "run" else usual

@@ -12,7 +12,7 @@ from ayenay.wire.quorum import Decision, Standing
 from ayenay.wire.words import State
 from ayenay_services.cli.describe import print_decision, short
 from ayenay_services.cli.invocation import Invocation, command, duration, json_object
-from ayenay_services.cli.terminal import say
+from ayenay_services.cli.terminal import print_json, say
 
 EXIT_REJECTED, EXIT_UNDECIDED, EXIT_OVER, EXIT_UNAVAILABLE = 3, 4, 5, 6
 
@@ -49,10 +49,14 @@ async def await_verdict(invocation: Invocation, me: Client, decision: Decision, 
 
 async def report(invocation: Invocation, me: Client, standing: Standing, headline: str) -> None:
     """After a command on a decision: one line for people, and the whole decision as JSON."""
-    if invocation.as_json:
-        invocation.emit(await me.decision(standing.id), print_decision)
-    else:
+    if not invocation.as_json:
         say(headline)
+        return
+    try:
+        print_json(await me.decision(standing.id))
+    except Error:
+        # The command itself has committed, and must not look failed.
+        print_json(standing)
 
 
 @command(exit_code=lambda error: EXIT_UNAVAILABLE if error.passing else 1)

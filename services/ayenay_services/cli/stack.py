@@ -16,11 +16,9 @@ from ayenay.wire.errors import Code, Error, Failure
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_fields, say
 from ayenay_services.local import stack
-from ayenay_services.local.provision import read_root
+from ayenay_services.local.processes import STOP_SIGNALS
 from ayenay_services.local.servers import programs_for
 from ayenay_services.platform.settings import load_settings
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
@@ -28,12 +26,12 @@ def stoppable() -> Iterator[None]:
     """The first signal to stop raises KeyboardInterrupt. Later ones cannot cut the clean-up short."""
 
     def interrupt(*_: object) -> NoReturn:
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, signal.SIG_IGN)
         raise KeyboardInterrupt
 
     # Under nohup, a closed terminal is not meant to stop anything.
-    heeded = [each for each in _STOP_SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+    heeded = [each for each in STOP_SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
     for number in heeded:
         signal.signal(number, interrupt)
     try:
@@ -48,14 +46,16 @@ def stoppable() -> Iterator[None]:
 def up(invocation: Invocation, detach: bool, config: Path | None) -> None:
     """Start NATS, Postgres, Redis and the services on loopback. All data is kept in AYENAY_HOME."""
     home = Home()
-    load_settings(config)
+    settings = load_settings(config)
+    if settings.postgres or settings.redis or settings.secrets:
+        invocation.note("`up` runs servers of its own. Those in your settings are for `ayenay serve`.")
     config = config and config.absolute()
     if detach:
         with stoppable():
             _detach(invocation, home, config)
         _announce(invocation, home, "`ayenay down` stops it.")
         return
-    with suppress(KeyboardInterrupt), stoppable(), stack.Stack(home, config) as running:
+    with stoppable(), stack.Stack(home, config) as running, suppress(KeyboardInterrupt):
         _announce(invocation, home, "Ctrl-C stops it.")
         running.supervise(invocation.note)
 
@@ -70,11 +70,11 @@ def down(invocation: Invocation) -> None:
 def _detach(invocation: Invocation, home: Home, config: Path | None) -> None:
     if stack.is_running(home):
         invocation.note("The stack is already running." + (" To change its settings, stop it first." if config else ""))
-        asyncio.run(stack.ping(home.endpoints().nats, read_root(home.secrets), timeout_s=30))
+        asyncio.run(stack.wait_until_up(home))
         return
     # Here rather than in the background, where nobody would see the progress of an install.
-    programs_for(home)
     stack.make_home(home)
+    programs_for(home)
     with (home.logs / "up.log").open("ab") as log:
         supervisor = subprocess.Popen(
             [*stack.AYENAY, "up", "--json", *(["--config", str(config)] if config else [])],
@@ -92,7 +92,12 @@ def _detach(invocation: Invocation, home: Home, config: Path | None) -> None:
     if not first_line:
         raise Error(Code.STACK_FAILED, f"the stack did not start; see {home.logs / 'up.log'}")
     if first_line.startswith(b'{"error":'):
-        raise Error.of(msgspec.json.decode(first_line, type=Failure).error)
+        supervisor.wait()
+        problem = msgspec.json.decode(first_line, type=Failure).error
+        if problem.code != Code.CONFLICT:
+            raise Error.of(problem)
+        # Another `up` got there first.
+        asyncio.run(stack.wait_until_up(home))
 
 
 def _announce(invocation: Invocation, home: Home, how_to_stop: str) -> None:

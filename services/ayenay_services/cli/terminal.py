@@ -1,5 +1,8 @@
 """Printing. Members' text is shown as text: it cannot move the cursor, hide itself or turn around."""
 
+import json
+import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +18,11 @@ _COLOURS = {
     "yellow": ("request_changes", "abstain", "pending", "escalated", "claimed", "warn"),
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
+# Python calls these printable, but a terminal draws nothing for them: fillers and variation selectors.
+_INVISIBLE = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
+_NARROWEST = 10
 
 
 def json_text(value: Any) -> str:
@@ -22,14 +30,25 @@ def json_text(value: Any) -> str:
 
 
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(_encode(value) + b"\n")
+    sys.stdout.buffer.write(_escaped(_encode(value).decode(), json.dumps).encode() + b"\n")
     sys.stdout.flush()
 
 
+def print_json_error(code: str, message: str) -> None:
+    # A message may quote an argument that was not UTF-8.
+    print_json({"error": {"code": code, "message": message.encode(errors="backslashreplace").decode()}})
+
+
 def safe(text: object) -> str:
-    """One line, with every character that is not printable written as an escape."""
-    plain = str(text)
-    return plain if plain.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in plain)
+    """One line, with every character that would not show as itself written as an escape."""
+    return _escaped(str(text), ascii)
+
+
+def _escaped(text: str, quote: Callable[[str], str]) -> str:
+    def shows(part: str) -> bool:
+        return part.isprintable() and not _INVISIBLE.search(part)
+
+    return text if shows(text) else "".join(each if shows(each) else quote(each)[1:-1] for each in text)
 
 
 def say(text: str = "", *, indent: int = 0, err: bool = False, **style: Any) -> None:
@@ -48,20 +67,55 @@ def print_fields(fields: Iterable[tuple[str, str | None]], indent: int = 2) -> N
     shown = [(safe(label), value) for label, value in fields if value]
     width = max((len(label) for label, _ in shown), default=0)
     for label, value in shown:
-        lines = f"\n{' ' * (indent + width)}| ".join(map(safe, value.split("\n")))
-        click.echo(f"{' ' * indent}{click.style(label.ljust(width), dim=True)}  {lines}")
+        first, *rest = _margined(value, indent + width, err=False)
+        click.echo(f"{' ' * indent}{click.style(label.ljust(width), dim=True)}  {first[indent + width + 2 :]}")
+        for line in rest:
+            click.echo(line)
+
+
+def print_quoted(text: str, *, indent: int, err: bool = False) -> None:
+    click.echo("\n".join(_margined(text, indent, err)), err=err)
+
+
+def _margined(text: str, indent: int, err: bool) -> Iterator[str]:
+    """`|` starts each line of the text, and `+` continues one that is too long for the terminal.
+
+    If the terminal did the wrapping, text that is padded to its width could pass for a line of ours.
+    """
+    room = _columns(err) - indent - 2
+    for line in map(safe, text.split("\n")):
+        pieces = [line]
+        if 2 * len(line) > room:
+            from rich.cells import chop_cells
+
+            pieces = chop_cells(line, max(room, _NARROWEST)) or pieces
+        for number, piece in enumerate(pieces):
+            yield f"{' ' * indent}{'+' if number else '|'} {piece}"
+
+
+def _columns(err: bool = False) -> int:
+    """In a pipe nothing is wrapped, for grep."""
+    stream = sys.stderr if err else sys.stdout
+    return (os.get_terminal_size(stream.fileno()).columns or 80) if stream.isatty() else sys.maxsize
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A column with nothing in it is left out. On a narrow terminal the widest columns fold."""
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*(Text(safe(cell), style=_COLOUR_OF.get(str(cell), "")) for cell in row))
-    # In a pipe a row stays on one line, for grep.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    cells = [[safe(cell) for cell in row] for row in rows]
+    filled = [index for index in range(len(headings)) if not cells or any(row[index] for row in cells)]
+    table = Table(*(Column(headings[index], overflow="fold") for index in filled), box=None, pad_edge=False)
+    for row in cells:
+        table.add_row(*(Text(row[index], style=_COLOUR_OF.get(row[index], "")) for index in filled))
+    unfolded = sum(max(map(cell_len, column)) + 2 for column in zip(headings, *cells, strict=True))
+    console = Console(width=min(_columns(), unfolded))
+    with console.capture() as captured:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 @contextmanager
