@@ -19,6 +19,7 @@ from ayenay_services.platform.settings import Settings
 log = structlog.get_logger()
 
 _COLLECT_AFTER_OBJECTS = 50_000
+_SCHEMES = {"postgres": ("postgresql://", "postgres://"), "redis": ("redis://", "rediss://", "unix://")}
 
 
 def with_local_defaults(settings: Settings) -> Settings:
@@ -30,6 +31,9 @@ def with_local_defaults(settings: Settings) -> Settings:
         return replace(settings, url=local.nats, postgres=local.postgres, redis=local.redis, secrets=home.secrets)
     if missing := [f"AYENAY_{name.upper()}" for name, value in named.items() if not value]:
         raise Error(Code.BAD_SETTINGS, f"set {', '.join(missing)} too, or none of the four to use the local stack")
+    for name, schemes in _SCHEMES.items():
+        if not str(named[name]).startswith(schemes):
+            raise Error(Code.BAD_SETTINGS, f"the setting {name} must be a URL that starts with {' or '.join(schemes)}")
     return settings
 
 

@@ -3,9 +3,10 @@
 import os
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,8 +17,25 @@ from ayenay.client.credentials import write_private
 from ayenay.client.home import Home
 
 SUPERVISOR = "up"
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _STOP_S = 15
 _LOG_BYTES = 16 * 1024 * 1024
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Put off signals to stop. One in the middle of a start or a stop would leave a process behind."""
+    # Handlers run only in the main thread. Masking would not do, since children inherit a mask.
+    caught = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
+    put_off: list[int] = []
+    handlers = {number: signal.signal(number, lambda number, _: put_off.append(number)) for number in caught}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for each in put_off:
+            signal.raise_signal(each)
 
 
 class Mark(msgspec.Struct, frozen=True):
@@ -59,7 +77,8 @@ class Processes:
         """In the order in which they first started."""
         try:
             return msgspec.json.decode(self._file.read_bytes(), type=dict[str, Mark])
-        except FileNotFoundError:
+        except (FileNotFoundError, msgspec.DecodeError):
+            # It is replaced whole, so only a power cut can garble it, and nothing has outlived that.
             return {}
 
     def mark(self, name: str, pid: int) -> None:
@@ -68,6 +87,7 @@ class Processes:
     def log(self, name: str) -> Path:
         return self._home.logs / f"{name}.log"
 
+    @_uninterrupted()
     def start(self, name: str, command: Sequence[str | Path], **options: Any) -> subprocess.Popen[bytes]:
         """In a session of its own, so that Ctrl-C reaches only the supervisor, which stops all in order."""
         log = self.log(name)
@@ -81,6 +101,7 @@ class Processes:
         self.mark(name, child.pid)
         return child
 
+    @_uninterrupted()
     def stop_all(self) -> list[str]:
         """Stop all but the supervisor, last first. Gives the names of those that were running."""
         running = [(name, mark) for name, mark in self.marks().items() if name != SUPERVISOR and mark.alive()]

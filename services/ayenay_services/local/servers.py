@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from ayenay.client.credentials import write_private
 from ayenay.client.home import Home
@@ -53,6 +55,7 @@ class Servers:
         with _as_postgres_sees(folder) as (seen, options):
             if not (folder / "data").exists():
                 self._make_cluster(folder, seen, options)
+            _unlock_after_zombie(folder / "data" / "postmaster.pid")
             self._processes.start(
                 "postgres", [self._programs.postgres / "postgres", "-D", seen / "data", *settings], **options
             )
@@ -72,6 +75,13 @@ class Servers:
             raise Error(Code.STACK_FAILED, f"initdb failed:\n{self._processes.last_words('postgres')}")
         (folder / "password").unlink()
         (folder / "new").rename(folder / "data")
+
+
+def _unlock_after_zombie(lock: Path) -> None:
+    """In a container with no init, a killed Postgres is never reaped, and the next would take it for alive."""
+    with suppress(FileNotFoundError, ValueError, psutil.Error):
+        if psutil.Process(int(lock.read_text().partition("\n")[0])).status() == psutil.STATUS_ZOMBIE:
+            lock.unlink()
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """One local stack: starts the servers and the services, restarts what dies, and stops it all."""
 
 import asyncio
+import math
 import os
 import random
 import signal
@@ -8,6 +9,7 @@ import socket
 import sys
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -22,7 +24,7 @@ from ayenay.client.link import Link
 from ayenay.wire.errors import Code, Error
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.processes import SUPERVISOR, Processes
-from ayenay_services.local.provision import Root, provision
+from ayenay_services.local.provision import Root, provision, read_root
 from ayenay_services.local.servers import DATABASE_OWNER, HOST, Servers
 from ayenay_services.platform.migrations import migrate
 
@@ -31,7 +33,8 @@ AYENAY = (sys.executable, "-P", "-m", "ayenay_services.cli")
 # Below the range that the system gives to outgoing connections, which could take a port while we restart.
 _PORTS = range(20_000, 32_000)
 _READY_S = 120
-_RESTART_S = 0.5
+_WATCH_S = 0.1
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
 
 
 class Stack:
@@ -40,7 +43,7 @@ class Stack:
         self.home = home
         self.processes = Processes(home)
         self._config = config
-        self._lock = filelock.FileLock(home.path / "up.lock", blocking=False)
+        self._lock = _lock(home)
 
     def __enter__(self) -> Self:
         """Returns once the stack answers."""
@@ -63,12 +66,23 @@ class Stack:
             self._lock.release()
 
     def supervise(self, report: Callable[[str], None]) -> None:
-        """Start again whatever dies, until interrupted."""
+        """Start again whatever dies, until interrupted. What keeps dying is given ever longer pauses."""
+        pause_s: dict[str, float] = {}
+        due_at: dict[str, float] = {}
+        restarted_at: dict[str, float] = {}
         while True:
-            time.sleep(_RESTART_S)
+            time.sleep(_WATCH_S)
+            now = time.monotonic()
             for name, child in list(self.processes.children.items()):
-                if child.poll() is not None:
-                    report(f"{name} ended with status {child.returncode}, and is being started again")
+                if child.poll() is None:
+                    continue
+                if name not in due_at:
+                    again = now - restarted_at.get(name, -math.inf) < _LONGEST_PAUSE_S
+                    pause_s[name] = min(2 * pause_s[name], _LONGEST_PAUSE_S) if again else _FIRST_PAUSE_S
+                    due_at[name] = now + pause_s[name]
+                    report(f"{name} ended with status {child.returncode}, and starts again in {pause_s[name]:g} s")
+                elif now >= due_at[name]:
+                    restarted_at[name] = due_at.pop(name)
                     self.launch(name)
 
     def launch(self, name: str) -> None:
@@ -93,7 +107,7 @@ class Stack:
         # We hold the lock, so whatever is still running was left by a crash.
         self.processes.stop_all()
         self.processes.mark(SUPERVISOR, os.getpid())
-        self.root = provision(self.home.secrets, self.home.members)
+        self.root = _provision(self.home)
         self._servers = Servers(self.home, self.root, self.processes)
         self._ports = _choose_ports(self.home)
         self.endpoints = _endpoints(self.root, self._ports)
@@ -128,7 +142,11 @@ class Stack:
                         raise Error(Code.STACK_FAILED, f"{name} did not start:\n{self.processes.last_words(name)}")
                 try:
                     return await step()
-                except (OSError, asyncpg.CannotConnectNowError, Error) as error:
+                except asyncpg.InvalidPasswordError:
+                    raise Error(
+                        Code.STACK_FAILED, f"Postgres refuses the password in {self.home.secrets / 'root.json'}"
+                    ) from None
+                except (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError, Error) as error:
                     if isinstance(error, Error) and not error.passing:
                         raise
                     if time.monotonic() > give_up_at:
@@ -160,12 +178,43 @@ def is_running(home: Home) -> bool:
     return supervisor is not None and supervisor.alive()
 
 
+async def wait_until_up(home: Home) -> None:
+    """For a stack that another process has started, or is still starting."""
+    give_up_at = time.monotonic() + _READY_S
+    while is_running(home) and time.monotonic() < give_up_at:
+        if "services" in Processes(home).marks():
+            with suppress(Error):
+                return await ping(home.endpoints().nats, read_root(home.secrets))
+        await asyncio.sleep(_WATCH_S)
+    raise Error(Code.STACK_FAILED, f"the stack does not answer; see {home.logs}")
+
+
 def stop(home: Home) -> bool:
     """Stop a stack from outside, also one whose supervisor has crashed. Tells whether anything was running."""
     processes, running = Processes(home), is_running(home)
-    if supervisor := processes.marks().get(SUPERVISOR):
-        supervisor.stop(signal.SIGTERM, patience_s=60)
-    return bool(processes.stop_all()) or running
+    if not (marks := processes.marks()):
+        return False
+    marks[SUPERVISOR].stop(signal.SIGTERM, patience_s=60)
+    # If the lock is taken, a new supervisor has cleared up, and what runs now is its own.
+    with suppress(filelock.Timeout), _lock(home):
+        return bool(processes.stop_all()) or running
+    return running
+
+
+def _lock(home: Home) -> filelock.BaseFileLock:
+    """The supervisor holds it for as long as it lives."""
+    return filelock.FileLock(home.path / "up.lock", blocking=False, mode=0o600, thread_local=False)
+
+
+def _provision(home: Home) -> Root:
+    file = home.secrets / "root.json"
+    remedy = f"Restore it from a backup, or remove {home.path} to start afresh."
+    if (home.path / "postgres" / "data").exists() and not file.exists():
+        raise Error(Code.STACK_FAILED, f"{file} is missing, and the data cannot be opened without it. {remedy}")
+    try:
+        return provision(home.secrets, home.members)
+    except msgspec.DecodeError as error:
+        raise Error(Code.STACK_FAILED, f"{file} is damaged ({error}). {remedy}") from None
 
 
 def _endpoints(root: Root, ports: dict[str, int]) -> Endpoints:
