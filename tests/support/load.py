@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import time
 from collections import Counter
 from contextlib import asynccontextmanager
 
@@ -18,7 +17,6 @@ class Load:
     def __init__(self, deployment):
         self.deployment = deployment
         self.proposals, self.votes, self.verdicts = {}, set(), {}
-        self.decided_at = []
         self._numbers = itertools.islice(itertools.count(), MOST_DECISIONS)
         self._stopping = False
 
@@ -63,7 +61,6 @@ class Load:
             choices = ("approve", "reject", "approve" if number % 2 else "reject")
             await asyncio.gather(*map(self._vote, self.voters, [id] * 3, choices))
             self.verdicts[id] = (await self.bot.decision(id)).state
-            self.decided_at.append(time.monotonic())
 
     async def _vote(self, voter, id, choice):
         await voter.vote(id, choice)
