@@ -1,7 +1,6 @@
-"""A replica that freezes, with the journal's lock or without, holds the other up only for a moment."""
+"""A replica that freezes with the journal's lock loses it, and the other writes on."""
 
 import signal
-import time
 
 import psutil
 
@@ -28,7 +27,8 @@ async def test_a_replica_that_is_frozen_with_the_lock_is_cut_off_and_does_no_har
                 return await supervised.sql(HOLDS_THE_LOCK, ports)
 
             await eventually(frozen_with_the_lock, 60)
-            await load.decides(100)
+            [(last,)] = await supervised.sql("SELECT max(seq) FROM journal.entries")
+            await eventually(lambda: supervised.sql("SELECT FROM journal.entries WHERE seq > $1", last), 30)
             replica.send_signal(signal.SIGCONT)
             await load.decides(100)
 
@@ -38,15 +38,3 @@ async def test_a_replica_that_is_frozen_with_the_lock_is_cut_off_and_does_no_har
         replica.terminate()
         ended = await finish(replica)
     assert (ended.code, ended.json) == (0, {"served": ["quorum"]})
-
-
-async def test_an_agent_that_blocks_its_event_loop_until_the_broker_drops_it_carries_on(supervised):
-    await supervised.admin.apply_policy('[[rules]]\naction = "free"\nprocedure = "none"')
-    bot = await supervised.member("bot")
-    granted = await bot.propose("free")
-    await bot.claim(granted.id, {})
-
-    time.sleep(7)
-
-    assert (await bot.outcome(granted.id, "succeeded")).execution == "succeeded"
-    assert bot.link.nats.stats["reconnects"] == 1

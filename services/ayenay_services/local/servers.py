@@ -20,8 +20,6 @@ from ayenay_services.local.provision import Root
 HOST = "127.0.0.1"
 DATABASE_OWNER = "ayenay"
 _POSTGRES_SETTINGS = {"listen_addresses": HOST, "unix_socket_directories": "", "shared_buffers": "256MB"}
-# A frozen replica is dealt its share of the requests until the broker drops it, by default after minutes.
-_BROKER_PINGS = 'ping_interval: "1s"\nping_max: 2\n'
 
 
 def programs_for(home: Home) -> Programs:
@@ -43,8 +41,7 @@ class Servers:
         {"nats": self._start_nats, "postgres": self._start_postgres, "redis": self._start_redis}[name](folder, port)
 
     def _start_nats(self, folder: Path, port: int) -> None:
-        config = self._root.broker_config(f"{HOST}:{port}", Path("accounts")) + _BROKER_PINGS
-        write_private(folder / "nats.conf", config.encode())
+        write_private(folder / "nats.conf", self._root.broker_config(f"{HOST}:{port}", Path("accounts")).encode())
         self._processes.start("nats", [self._programs.nats, "--config", folder / "nats.conf"], cwd=folder)
 
     def _start_redis(self, folder: Path, port: int) -> None:
