@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from ayenay.client.connecting import connect
     from ayenay.client.credentials import Credentials
     from ayenay.client.guarding import NotGranted, guard
+    from ayenay.client.undoer import Impossible
+    from ayenay.wire.degraded import UndoTask
     from ayenay.wire.errors import Code, Error
     from ayenay.wire.quorum import Decision
 
@@ -22,7 +24,9 @@ __all__ = [
     "Credentials",
     "Decision",
     "Error",
+    "Impossible",
     "NotGranted",
+    "UndoTask",
     "Vote",
     "connect",
     "guard",
@@ -33,6 +37,7 @@ _MODULES = (
     "wire.quorum",
     "client.credentials",
     "client.ballots",
+    "client.undoer",
     "client.client",
     "client.blocking",
     "client.connecting",

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 import ayenay
 from ayenay import Ballot, Vote
-from ayenay.client import voter
+from ayenay.client import serving
 from ayenay.wire.quorum import ShowBallot
 from tests.support.deployment import eventually, refused
 
@@ -18,7 +18,7 @@ async def approve(ballot):
 @pytest.fixture
 async def pair(deployment, monkeypatch):
     """A council of one, and a proposer."""
-    monkeypatch.setattr(voter, "_REREAD_S", 0.1)
+    monkeypatch.setattr(serving, "REREAD_S", 0.1)
     return await deployment.member("ash", "default"), await deployment.member("bot")
 
 
@@ -76,12 +76,12 @@ async def test_plain_judges_run_side_by_side_in_threads(deployment, pair):
 
 async def test_serving_ends_when_the_member_is_revoked(deployment, pair):
     ash, _ = pair
-    serving = deployment.serve(ash, vote=approve)
+    task = deployment.serve(ash, vote=approve)
 
     await deployment.admin.revoke("ash")
 
     with refused("revoked"):
-        await asyncio.wait_for(serving, 20)
+        await asyncio.wait_for(task, 20)
 
 
 async def test_a_ballot_whose_text_is_not_what_its_digest_names_is_not_shown(pair):

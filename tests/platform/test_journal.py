@@ -16,17 +16,14 @@ from tests.support.deployment import Deployment, refused
 class CounterStore:
     """A number that each command reads and raises, so that a stale read would show."""
 
-    LOAD = "(SELECT n FROM public.counter)"
-    SAVE = "raised AS (UPDATE public.counter SET n = $1)"
-
-    def to_load(self, wants):
-        return ()
+    def to_load(self, wants, directory):
+        return [("(SELECT n FROM public.counter)", ())]
 
     def state(self, batch, loaded):
         return {"batch": batch, "n": loaded[0]}
 
     def to_save(self, state):
-        return (state["n"],)
+        return [("UPDATE public.counter SET n = $1", [state["n"]])]
 
 
 def count(state):

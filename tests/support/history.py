@@ -1,11 +1,15 @@
 """A history that holds every kind of entry."""
 
-from ayenay import Credentials
+from ayenay import Credentials, Vote
 from ayenay.wire import entries
 from ayenay_services.local.provision import add_log_key
+from tests.support import outage
 from tests.support.deployment import eventually
 
-POLICY = """
+POLICY = f"""
+default_council = "default"
+[councils.default]
+{outage.council("triad", window="500ms", decisions=1)}
 [[rules]]
 action = "quick"
 procedure = "none"
@@ -14,6 +18,15 @@ grant = "100ms"
 [[rules]]
 action = "hard"
 escalate = true
+
+[[rules]]
+action = "edit"
+council = "triad"
+class = "routine"
+
+[[rules]]
+action = "drop"
+council = "triad"
 """
 
 
@@ -42,6 +55,35 @@ async def play(deployment):
     await eventually(lambda: deployment.events(entries.LeaseLapsed))
     await bot.outcome(id, "succeeded", detail="done")
     await admin.erase(id, "reason:birch")
+    await _an_outage(deployment)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
     return id
+
+
+async def _an_outage(deployment):
+    triad = await outage.Triad(deployment, "triad", ("oak", "pine", "yew")).start()
+    me, admin = triad.proposer, deployment.admin
+    await triad.degrade()
+    undone = await triad.act("edit", {"n": 1}, undo=("edit", {"n": 0}), facts={"reversible": True})
+    await me.propose("edit", {"n": 2})
+    await admin.extend_budget("triad", decisions=1)
+    forced = await me.propose("drop")
+    await admin.break_glass(forced.id, "it cannot wait")
+    await me.claim(forced.id, {})
+    await me.outcome(forced.id, "succeeded")
+    await admin.freeze("nothing.*", 60, note="a drill")
+
+    def judge(ballot):
+        if ballot.id == forced.id:
+            raise TimeoutError
+        return Vote("reject") if ballot.id == undone.id else None
+
+    await triad.restore(judge)
+    await triad.until(undone.id, undo_state="done")
+    await triad.until(forced.id, ratification="overdue")
+    await admin.ratify(forced.id)
+    await me.withdraw((await me.propose("edit", {"n": 2})).id)
+    await admin.apply_policy(POLICY.replace("[councils.triad.health]", '[councils.triad.health]\naudit_every = "1ms"'))
+    await eventually(lambda: deployment.events(entries.UnityAudited))
+    await admin.apply_policy(POLICY)

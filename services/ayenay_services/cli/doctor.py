@@ -13,6 +13,9 @@ from ayenay import __version__
 from ayenay.client.client import Client
 from ayenay.client.home import Home
 from ayenay.wire.errors import Error
+from ayenay.wire.health import CouncilHealth
+from ayenay.wire.words import Mode
+from ayenay_services.cli.describe import short
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.catalog import SERVICES
@@ -84,14 +87,31 @@ async def _check_service(me: Client, name: str) -> Check:
 
 
 async def _check_governance(me: Client) -> AsyncIterator[Check]:
-    policy, workload = await asyncio.gather(me.policy(), me.workload())
+    policy, workload, health, oversight = await asyncio.gather(me.policy(), me.workload(), me.health(), me.oversight())
     for warning in policy.warnings:
         yield Check("policy", "warn", warning, "`ayenay policy apply`, or `ayenay member add`")
     if not policy.warnings:
         yield Check("policy", "ok", f"version {policy.version} fits today's members")
+    for name, council in health.items():
+        if policy.councils.get(name) and policy.councils[name].members:
+            yield _check_council(name, council)
+    if left := [short(each.id) for each in oversight.unsettled if each.waits_for == "person"]:
+        yield Check("ratification", "warn", f"left to a person: {', '.join(left)}", "`ayenay ratify`, or `ayenay undo`")
     if workload.unknown:
         finding = f"{workload.unknown} claimed, with no outcome reported"
         yield Check("executions", "warn", finding, "`ayenay log --execution unknown`, then `ayenay outcome`")
+
+
+def _check_council(name: str, council: CouncilHealth) -> Check:
+    what, away = f"council {name}", ", ".join(council.unreachable)
+    if council.mode is Mode.DEGRADED:
+        return Check(what, "warn", f"degraded: {council.why}", f"bring back {away}" if away else "wait")
+    if council.held_up_by_people:
+        finding = "people always count as reachable, and they alone keep it out of degraded mode"
+        return Check(what, "warn", finding, "see that they answer, or make them approvers rather than members")
+    if away:
+        return Check(what, "warn", f"{council.why}; not answering: {away}", "start them, with `serve(vote=...)`")
+    return Check(what, "ok", council.why)
 
 
 def _print_checks(checks: list[Check]) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ayenay.wire.quorum import Decision
-from ayenay.wire.words import Execution, State
+from ayenay.wire.words import Audit, Execution, State
 from ayenay_services.cli.describe import command_line, print_decision, short, when
 from ayenay_services.cli.invocation import Invocation, command, duration
 from ayenay_services.cli.terminal import json_text, print_table, say
@@ -26,6 +26,7 @@ async def show(invocation: Invocation, id: str, wait: float) -> None:
 @command()
 @click.option("--state", type=click.Choice([each.value for each in State]))
 @click.option("--execution", type=click.Choice([each.value for each in Execution]))
+@click.option("--audit", type=click.Choice([each.value for each in Audit]), help="What quorum, or its lack, did.")
 @click.option("--action", metavar="GLOB", help="Such as 'db.*'.")
 @click.option("--proposer", metavar="NAME")
 @click.option("--council", metavar="NAME")
@@ -43,7 +44,7 @@ def _print_log(decisions: list[Decision]) -> None:
         say("No decision matches.", dim=True)
         return
     print_table(
-        ["id", "opened", "proposer", "action", "state", "execution", "dissent", "args"],
+        ["id", "opened", "proposer", "action", "state", "execution", "ratification", "quorum", "dissent", "args"],
         (
             [
                 short(each.id),
@@ -52,12 +53,21 @@ def _print_log(decisions: list[Decision]) -> None:
                 each.action,
                 each.state,
                 "" if each.execution is Execution.UNCLAIMED else each.execution,
+                each.ratification or "",
+                _audit(each),
                 ", ".join(vote.member for vote in each.dissent),
                 _summary(each.args),
             ]
             for each in decisions
         ),
     )
+
+
+def _audit(decision: Decision) -> str:
+    """Empty for the usual case, in which all were reachable."""
+    audit, members = decision.audit, decision.roster.members
+    usual = audit.result is Audit.PROCEEDED and len(audit.reachable) == len(members)
+    return "" if usual else f"{audit.result} ({len(audit.reachable)} of {len(members)} reachable)"
 
 
 def _summary(args: Any) -> str:

@@ -29,6 +29,15 @@ COMMANDS = {
         "show": ("history", "Show one decision, dissent first."),
         "log": ("history", "List and filter decisions."),
     },
+    "In an outage, and after it": {
+        "ratify": ("outage", "Approve or reject what went ahead without its votes."),
+        "break-glass": ("outage", "Let a waiting proposal go ahead, on your own authority."),
+        "freeze": ("outage", "Stop some actions at once, approved or not."),
+        "degrade": ("outage", "Enter degraded mode without the wait."),
+        "extend": ("outage", "Add to a degraded council's provisional budget."),
+        "undo": ("outage", "Record what became of an undo that was left to you."),
+        "signal": ("outage", "Report something that the council may need to deliberate."),
+    },
     "Govern": {
         "member": ("members", "Enrol, list, change and revoke members."),
         "policy": ("policy", "Apply, show and explain the policy."),
@@ -65,13 +74,15 @@ class _Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         _Commands.chosen = cmd_name
-        command: click.Command = getattr(import_module(f"ayenay_services.cli.{_MODULES[cmd_name]}"), cmd_name)
+        command: click.Command = getattr(
+            import_module(f"ayenay_services.cli.{_MODULES[cmd_name]}"), cmd_name.replace("-", "_")
+        )
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in COMMANDS.items():
             with formatter.section(title):
-                formatter.write_dl([(f"{name:8}", summary) for name, (_, summary) in section.items()])
+                formatter.write_dl([(f"{name:11}", summary) for name, (_, summary) in section.items()])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

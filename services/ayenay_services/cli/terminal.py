@@ -13,9 +13,9 @@ import msgspec
 
 _encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
 _COLOURS = {
-    "green": ("approve", "approved", "succeeded", "ok", "standard"),
-    "red": ("reject", "rejected", "failed", "unknown", "revoked", "fail"),
-    "yellow": ("request_changes", "abstain", "pending", "escalated", "claimed", "warn"),
+    "green": ("approve", "approved", "succeeded", "ok", "standard", "ratified"),
+    "red": ("reject", "rejected", "failed", "unknown", "revoked", "fail", "degraded", "overdue"),
+    "yellow": ("request_changes", "abstain", "pending", "escalated", "claimed", "warn", "deferred", "provisional"),
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 # Python calls these printable, but a terminal draws nothing for them: fillers and variation selectors.

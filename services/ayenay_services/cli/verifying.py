@@ -53,6 +53,8 @@ def _print_report(report: Report) -> None:
     if report.decision:
         state, execution = report.decision["state"], report.decision["execution"]
         click.echo(f"The proposal is {coloured(state)}, and its execution {coloured(execution)}.")
+        if ratification := report.decision["ratification"]:
+            click.echo(f"It went ahead without its votes. Its ratification is {coloured(ratification)}.")
     else:
         recounted = ", ".join(f"{count:,} {state}" for state, count in sorted(report.verdicts.items()))
         say(f"Verdicts recounted: {recounted or 'none'}.")

@@ -14,7 +14,7 @@ from ayenay_services.cli.terminal import say
 async def inbox(invocation: Invocation) -> None:
     """List the ballots that wait for you, oldest first, with exactly what each would allow."""
     async with invocation.connect() as me:
-        invocation.emit(await me.inbox(), _print_inbox)
+        invocation.emit(await me.inbox(), print_inbox)
 
 
 @command()
@@ -33,7 +33,7 @@ async def vote(invocation: Invocation, id: str, choice: str, reason: str | None,
         await report(invocation, me, standing, f"{me.name} voted {choice}. {short(ballot.id)} is {standing.state}.")
 
 
-def _print_inbox(ballots: list[Ballot]) -> None:
+def print_inbox(ballots: list[Ballot]) -> None:
     for ballot in ballots:
         print_ballot(ballot)
         say()

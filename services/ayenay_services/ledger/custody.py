@@ -5,13 +5,25 @@ from typing import Any
 
 from msgspec import Struct
 
+from ayenay.core.directory import Directory
 from ayenay.wire.entries import AttachmentErased, LogKeyRotated, decode_entry
 from ayenay.wire.ledger import Erase, RotateLogKey
 from ayenay_services.ledger import rules, store
 from ayenay_services.ledger.keyring import Keyring
 from ayenay_services.ledger.threads import fold
-from ayenay_services.platform.batch import Batch, columns
+from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.platform.statements import Piece, columns
+
+_OPEN = "ARRAY(SELECT id FROM quorum.open_proposals WHERE id = ANY($1))"
+_ATTACHMENTS = """
+ARRAY(SELECT (seq, digest) FROM journal.entries JOIN journal.attachments USING (seq) WHERE topic = ANY($1))
+"""
+_LAST_ROTATION = "ARRAY(SELECT body FROM journal.entries WHERE kind = 'log_key_rotated' ORDER BY seq DESC LIMIT 1)"
+_ERASE = """
+DELETE FROM journal.attachments USING unnest($1::bigint[], $2::text[]) AS doomed (seq, digest)
+WHERE attachments.seq = doomed.seq AND attachments.digest = doomed.digest
+"""
 
 
 class Holdings(Struct):
@@ -25,20 +37,9 @@ class Holdings(Struct):
 class CustodyStore:
     """A command wants the proposal whose text it would erase, if any."""
 
-    LOAD = """
-    ARRAY(SELECT id FROM quorum.open_proposals WHERE id = ANY($1)),
-    ARRAY(SELECT (seq, digest) FROM journal.entries JOIN journal.attachments USING (seq) WHERE topic = ANY($1)),
-    ARRAY(SELECT body FROM journal.entries WHERE kind = 'log_key_rotated' ORDER BY seq DESC LIMIT 1)
-    """
-    SAVE = """
-    erased AS (
-        DELETE FROM journal.attachments USING unnest($1::bigint[], $2::text[]) AS doomed (seq, digest)
-        WHERE attachments.seq = doomed.seq AND attachments.digest = doomed.digest
-    )
-    """
-
-    def to_load(self, wants: list[str | None]) -> Sequence[Any]:
-        return [list(filter(None, wants))]
+    def to_load(self, wants: list[str | None], directory: Directory) -> list[Piece]:
+        ids = list(filter(None, wants))
+        return [(_OPEN, [ids]), (_ATTACHMENTS, [ids]), (_LAST_ROTATION, ())]
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Holdings:
         still_open, attachments, rotations = loaded
@@ -46,9 +47,9 @@ class CustodyStore:
         handovers = [event.handover for event in events if isinstance(event, LogKeyRotated)]
         return Holdings(batch, still_open, set(attachments), handovers)
 
-    def to_save(self, state: Holdings) -> Sequence[Any]:
+    def to_save(self, state: Holdings) -> list[Piece]:
         events = [entry.event for entry, _ in state.batch.entries]
-        return columns(((each.entry, each.digest) for each in events if isinstance(each, AttachmentErased)), 2)
+        return [(_ERASE, columns((each.entry, each.digest) for each in events if isinstance(each, AttachmentErased)))]
 
 
 class Custody:

@@ -5,9 +5,10 @@ from msgspec import Raw
 from ayenay.core import limits, merkle
 from ayenay.core.checkpoints import attestation_hash, read_handover
 from ayenay.core.directory import Directory
+from ayenay.core.procedures.proposal import Proposal
 from ayenay.verify.receipts import Recount, receipt_hash
 from ayenay.wire import ledger
-from ayenay.wire.entries import ProposalOpened, decode_entry
+from ayenay.wire.entries import decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import Head, Inclusion, Line, Manifest, Receipt
 from ayenay.wire.words import Attachment, Role
@@ -57,21 +58,21 @@ class Proofs:
         async with self._runtime.reading(sender) as (db, directory):
             signed = await self._tree.covering_all(db)
             thread = [entry for entry in await store.thread(db, request.id) if entry.seq < signed.size]
-            opened = fold(thread[:1], request.id).opened
-            if sender not in opened.parties():
+            proposal = fold(thread, request.id)
+            if sender not in proposal.parties():
                 directory.member_with(sender, Role.ADMIN, Role.AUDITOR, to="read the receipt of others' decision")
             sealed = await store.still_sealed(db, thread)
             thread = [entry for entry in thread if entry.seq not in sealed]
-            entries = sorted([*await _context(db, opened, thread), *thread], key=lambda entry: entry.seq)
+            entries = sorted([*await _context(db, proposal, thread), *thread], key=lambda entry: entry.seq)
             attachments = await store.attachments(db, thread)
-            if await store.erased_since(db, signed.size, opened.id):
+            if await store.erased_since(db, signed.size, proposal.id):
                 raise Error(Code.BUSY, "a text of this decision was erased just now")
             proofs = await signed.prove(db, [entry.seq for entry in entries])
             head = await signed.head(db, request.since)
         lines = [_line(entry, attachments[entry.seq], proof) for entry, proof in zip(entries, proofs, strict=True)]
         summary = Recount(signed.checkpoint.origin, lines).summary()
         digest = receipt_hash(summary, lines)
-        return Receipt("ayenay-receipt-1", summary, lines, head, digest, signed.attest(opened.id, digest))
+        return Receipt("ayenay-receipt-1", summary, lines, head, digest, signed.attest(proposal.id, digest))
 
     async def begin_export(self, sender: str, _: ledger.BeginExport) -> Manifest:
         async with self._runtime.reading(sender) as (db, directory):
@@ -105,8 +106,8 @@ def _require_auditor(directory: Directory, member: str) -> None:
     directory.member_with(member, Role.ADMIN, Role.AUDITOR, to="export the ledger")
 
 
-async def _context(db: Connection, opened: ProposalOpened, thread: list[Stored]) -> list[Stored]:
+async def _context(db: Connection, proposal: Proposal, thread: list[Stored]) -> list[Stored]:
     """What a recount needs beside the decision's own entries."""
     events = [decode_entry(entry.body).event for entry in thread]
-    members = opened.parties() | {by for event in events if (by := getattr(event, "by", None))}
-    return await store.context(db, members, thread[-1].seq, [entry.seq for entry in thread])
+    members = proposal.parties() | {by for event in events if (by := getattr(event, "by", None))}
+    return await store.context(db, members, proposal.opened.rule.council, [entry.seq for entry in thread])

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ayenay.core.merkle import Span
-from ayenay.wire.entries import POLICY_TOPIC, member_topic
+from ayenay.wire.entries import POLICY_TOPIC, budget_topic, member_topic, mode_topic
 from ayenay.wire.words import Attachment
 from ayenay_services.ledger.tiles import Tiles, places
-from ayenay_services.platform.batch import Stored, columns
+from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.database import Connection
+from ayenay_services.platform.statements import columns
 
 _ENTRIES = "SELECT seq, kind, topic, sealed, body FROM journal.entries"
 _TILES = """
@@ -38,13 +39,13 @@ WHERE sealed AND seq > round_seq AND seq < $1 ORDER BY seq
 _ERASED_SINCE = """
 SELECT true FROM journal.entries WHERE kind = 'attachment_erased' AND seq >= $1 AND topic = coalesce($2, topic)
 """
-# The founding, the entries of some members, and the policy that was in force at each of some moments.
+# The founding, all entries of some members, and of some other topics the latest entry before each of some moments.
 _CONTEXT = f"""
 {_ENTRIES} WHERE seq IN (
     SELECT 0
     UNION SELECT seq FROM journal.entries WHERE topic = ANY($1) AND seq < $2
     UNION SELECT max(seq) FROM unnest($3::bigint[]) AS moment, journal.entries
-          WHERE topic = '{POLICY_TOPIC}' AND seq + 0 < moment GROUP BY moment
+          WHERE topic = ANY($4) AND seq + 0 < moment GROUP BY moment, topic
 )
 """
 
@@ -61,12 +62,13 @@ async def checkpoint(db: Connection) -> tuple[str | None, list[str]]:
 
 async def tiles(db: Connection, spans: Iterable[Span]) -> Tiles:
     """A tile only grows, so one that is read later still serves an earlier checkpoint."""
-    rows = await db.fetch(_TILES, *columns(places(spans), 2))
+    wanted = columns(places(spans))
+    rows = await db.fetch(_TILES, *wanted) if wanted else []
     return Tiles({(level, index): hashes for level, index, hashes in rows})
 
 
 async def save_tree(db: Connection, tree: Tiles, note: str, handovers: list[str]) -> None:
-    await db.execute(_SAVE_TREE, note, handovers, *columns(((*place, tree.tiles[place]) for place in tree.changed), 3))
+    await db.execute(_SAVE_TREE, note, handovers, *columns((*place, tree.tiles[place]) for place in tree.changed))
 
 
 async def page(db: Connection, start: int, end: int, most_bytes: int, with_attachments: bool) -> list[Stored]:
@@ -80,8 +82,11 @@ async def thread(db: Connection, id: str) -> list[Stored]:
     return sorted((Stored(*row) for row in await db.fetch(f"{_ENTRIES} WHERE topic = $1", id)), key=lambda e: e.seq)
 
 
-async def context(db: Connection, members: Iterable[str], before: int, moments: list[int]) -> list[Stored]:
-    return [Stored(*row) for row in await db.fetch(_CONTEXT, list(map(member_topic, members)), before, moments)]
+async def context(db: Connection, members: Iterable[str], council: str, moments: list[int]) -> list[Stored]:
+    """What was in force at these moments, as far as it bears on these members and this council."""
+    topics = [POLICY_TOPIC, mode_topic(council), budget_topic(council)]
+    rows = await db.fetch(_CONTEXT, list(map(member_topic, members)), max(moments), moments, topics)
+    return [Stored(*row) for row in rows]
 
 
 async def attachments(db: Connection, entries: Sequence[Stored]) -> dict[int, tuple[Attachment, ...]]:

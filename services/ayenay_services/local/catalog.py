@@ -1,10 +1,23 @@
-"""The services, in the order in which they start, and what each may say on the bus unasked."""
+"""The services, in the order in which they start, and their rights on the bus beyond answering requests."""
+
+from msgspec import Struct
 
 from ayenay.wire import subjects
+from ayenay.wire.degraded import UNDO_TOPIC
+from ayenay.wire.health import PROBE_TOPIC
 from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
 
-SERVICES: dict[str, list[str]] = {
-    "roster": [],
-    "quorum": [subjects.to("*", BALLOT_TOPIC), subjects.to("*", f"{VERDICT_TOPIC}.*")],
-    "ledger": [subjects.EVENTS],
+
+class Rights(Struct, frozen=True):
+    publish: list[str] = []
+    subscribe: list[str] = []
+
+
+SERVICES = {
+    "roster": Rights(),
+    "quorum": Rights([subjects.to("*", topic) for topic in (BALLOT_TOPIC, f"{VERDICT_TOPIC}.*", UNDO_TOPIC)]),
+    "ledger": Rights([subjects.EVENTS]),
+    "health": Rights([subjects.to("*", PROBE_TOPIC)], [subjects.request("*", f"{PROBE_TOPIC}.*"), subjects.SEEN]),
+    "ratifier": Rights(),
+    "trigger": Rights(),
 }

@@ -4,13 +4,14 @@ import asyncio
 import gc
 import signal
 from collections.abc import Collection
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from importlib import import_module
 
 import structlog
 from msgspec.structs import replace
 
 from ayenay.client.home import Home
+from ayenay.client.serving import set_within
 from ayenay.wire.errors import Code, Error
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.runtime import Runtime
@@ -61,6 +62,5 @@ async def serve(names: Collection[str], settings: Settings) -> None:
             # nats-py gives up after some errors from the broker. A deaf service must not look alive.
             if any(runtime.bus.link.nats.is_closed for runtime in runtimes):
                 raise Error(Code.UNAVAILABLE, "the broker closed a service's connection for good")
-            with suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), 1)
+            await set_within(stop, 1)
         log.info("draining")

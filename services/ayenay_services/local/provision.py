@@ -72,10 +72,9 @@ class Root(msgspec.Struct):
 
     def identity(self, service: str) -> Identity:
         name, own = broker_name(service), self.services[service]
-        rights = permissions(
-            publish=["_INBOX.>", subjects.to("*", "refused"), subjects.request(name, ">"), *SERVICES[service]],
-            subscribe=[subjects.request("*", f"{service}.>"), subjects.replies(name) + ">", subjects.EVENTS],
-        )
+        publish = ["_INBOX.>", subjects.to("*", "refused"), subjects.request(name, ">"), subjects.SEEN]
+        subscribe = [subjects.request("*", f"{service}.>"), subjects.replies(name) + ">", subjects.EVENTS]
+        rights = permissions(publish + SERVICES[service].publish, subscribe + SERVICES[service].subscribe)
         creds = Credentials(own.seed, issue(self.account, "user", public_key(own.seed), name, rights)).text()
         if service == "roster":
             return Identity(self.deployment, creds, own.database_password, self.authority(), self.founder)

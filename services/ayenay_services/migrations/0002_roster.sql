@@ -17,20 +17,19 @@ CREATE TABLE roster.policies (
     body    bytea NOT NULL
 );
 
--- The roster's latest entry. A service's copy of the directory is good for as long as this stands.
+-- The roster's latest entry.
 CREATE TABLE roster.revision (seq bigint NOT NULL);
 INSERT INTO roster.revision VALUES (-1);
 
 CREATE VIEW roster.directory AS
-SELECT seq AS revision,
-       ARRAY(SELECT record FROM roster.members) AS members,
+SELECT ARRAY(SELECT record FROM roster.members) AS members,
        coalesce(latest.version, 0) AS policy_version,
        coalesce(latest.body, '') AS policy
 FROM roster.revision
 LEFT JOIN (SELECT * FROM roster.policies ORDER BY version DESC LIMIT 1) AS latest ON true;
 
 GRANT USAGE ON SCHEMA roster TO ayenay_service;
-GRANT SELECT ON roster.directory, roster.revision TO ayenay_service;
+GRANT SELECT ON roster.directory TO ayenay_service;
 GRANT SELECT, INSERT, UPDATE ON roster.members, roster.keys TO ayenay_roster;
 GRANT SELECT, INSERT ON roster.policies TO ayenay_roster;
 GRANT UPDATE ON roster.revision TO ayenay_roster;

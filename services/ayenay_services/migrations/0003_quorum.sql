@@ -30,7 +30,7 @@ CREATE TABLE quorum.undecided (
 ) WITH (fillfactor = 10);
 
 CREATE VIEW quorum.open_rounds AS SELECT id, round_seq FROM quorum.proposals WHERE round_seq IS NOT NULL;
-CREATE VIEW quorum.open_proposals AS SELECT id FROM quorum.proposals WHERE due_at IS NOT NULL OR identity IS NOT NULL;
+CREATE VIEW quorum.open_proposals AS SELECT id FROM quorum.proposals WHERE identity IS NOT NULL;
 
 GRANT SELECT ON quorum.open_rounds, quorum.open_proposals TO ayenay_service;
 GRANT USAGE ON SCHEMA quorum TO ayenay_service;

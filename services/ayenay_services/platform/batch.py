@@ -1,9 +1,8 @@
 """The entries of one commit, and reading entries and attachments back."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 
@@ -11,9 +10,18 @@ from ayenay.core.directory import Directory
 from ayenay.wire.entries import AnyEvent, Entry, encode_entry
 from ayenay.wire.words import Attachment
 from ayenay_services.platform.database import Connection
+from ayenay_services.platform.statements import Piece, columns
 
 # Attachments by their digests.
 Texts = Mapping[str, Attachment]
+
+# A replica that froze after its read has judged deadlines by a stale time. The null fails its write.
+_APPEND = """
+INSERT INTO journal.entries (at, seq, kind, topic, sealed, body)
+SELECT CASE WHEN clock_timestamp() < $1::timestamptz + '5 s' THEN $1 END, *
+FROM unnest($2::bigint[], $3::text[], $4::text[], $5::boolean[], $6::bytea[])
+"""
+_ATTACH = "INSERT INTO journal.attachments SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bytea[])"
 
 
 class Stored(Struct, frozen=True):
@@ -24,11 +32,6 @@ class Stored(Struct, frozen=True):
     topic: str | None
     sealed: bool
     body: bytes
-
-
-def columns(rows: Iterable[Sequence[Any]], width: int) -> list[Sequence[Any]]:
-    """Rows turned into one array for each column, as `unnest` takes them."""
-    return list(zip(*rows, strict=True)) or [()] * width
 
 
 class Batch:
@@ -52,9 +55,9 @@ class Batch:
         self.next_seq += 1
         return written
 
-    def parameters(self) -> list[Any]:
+    def to_save(self) -> list[Piece]:
         entries = ((e.seq, e.event.kind_name(), e.event.topic, e.event.sealed, body) for e, body in self.entries)
-        return [self.now, *columns(entries, 5), *columns(self._attachments, 4)]
+        return [(_APPEND, [self.now, *columns(entries)]), (_ATTACH, columns(self._attachments))]
 
 
 async def read_texts(db: Connection, seqs: Iterable[int]) -> dict[str, Attachment]:

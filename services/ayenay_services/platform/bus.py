@@ -33,6 +33,8 @@ _INBOX_LENGTH = 256
 # Tokens of printable ASCII, with no wildcard.
 _INBOX = re.compile(r"_INBOX(?:\.[^\x00-\x20.*>\x7f-\U0010ffff]+)+")
 _DRAIN_S = 10
+# Any request is a sign of life, which the health service hears of this often at most.
+_TELL_EVERY_S = 0.5
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
 Handler = Callable[[str, Any], Awaitable[Any]]
@@ -50,6 +52,7 @@ class Bus:
         self._tasks: set[asyncio.Task[None]] = set()
         self._weights: Counter[str] = Counter()
         self._weight = 0
+        self._tell_at: dict[str, float] = {}
 
     def route(
         self, request: type[AnyRequest], handler: Callable[[str, AnyRequest], Awaitable[Any]], verb: str = ""
@@ -94,6 +97,9 @@ class Bus:
         _, _, _, sender, verb = subject.split(".", 4)
         if not NAME.fullmatch(sender.removeprefix("_")):
             return
+        if (now := self._loop.time()) >= self._tell_at.get(sender, 0):
+            self._tell_at[sender] = now + _TELL_EVERY_S
+            self.spawn(self.publish(subjects.SEEN, sender.encode()))
         weight = _REQUEST_WEIGHT + len(data)
         try:
             self._admit(sender, inbox, len(data), headers, weight)

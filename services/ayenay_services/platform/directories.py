@@ -1,29 +1,35 @@
-"""A service's copy of the members and the policy, reloaded whenever the roster has written."""
+"""A service's copy of the directory, reloaded whenever one of its owners has written."""
 
 import msgspec
 
-from ayenay.core.directory import Directory, Rulebook
+from ayenay.core.directory import Condition, Directory, Rulebook
 from ayenay.wire.words import Member
 from ayenay_services.platform.database import Connection
 
 _decode_member = msgspec.json.Decoder(Member).decode
+_decode_condition = msgspec.json.Decoder(Condition).decode
+
+_LOAD = """
+SELECT revision.seq, members, policy_version, policy, ARRAY(SELECT record FROM journal.conditions)
+FROM roster.directory, journal.revision
+"""
 
 
 class Directories:
     def __init__(self) -> None:
-        self._revision = -1
-        self._directory = Directory()
+        self.revision = -1
+        self.latest = Directory()
 
     async def current(self, db: Connection) -> Directory:
-        return await self.at(db, await db.fetchval("SELECT seq FROM roster.revision"))
+        if await db.fetchval("SELECT seq FROM journal.revision") == self.revision:
+            return self.latest
+        return await self.reload(db)
 
-    async def at(self, db: Connection, revision: int) -> Directory:
-        """The directory at `revision` or later. A batch that is given a later one cannot commit."""
-        if revision == self._revision:
-            return self._directory
-        [row] = await db.fetch("SELECT revision, members, policy_version, policy FROM roster.directory")
-        rulebook = self._directory.rulebook
-        if (text := row["policy"].decode()) != rulebook.text or row["policy_version"] != rulebook.version:
-            rulebook = Rulebook(row["policy_version"], text)
-        self._revision, self._directory = (row["revision"], Directory(map(_decode_member, row["members"]), rulebook))
-        return self._directory
+    async def reload(self, db: Connection) -> Directory:
+        [(revision, members, version, policy, conditions)] = await db.fetch(_LOAD)
+        rulebook = self.latest.rulebook
+        if (text := policy.decode()) != rulebook.text or version != rulebook.version:
+            rulebook = Rulebook(version, text)
+        self.revision = revision
+        self.latest = Directory(map(_decode_member, members), rulebook, map(_decode_condition, conditions))
+        return self.latest

@@ -10,7 +10,6 @@ replicas take turns. One that has the ledger to itself saves those two round tri
 """
 
 import asyncio
-import re
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -20,10 +19,13 @@ import asyncpg
 import structlog
 from msgspec import Struct
 
+from ayenay.core.directory import Directory
 from ayenay.wire.errors import Code, Error
+from ayenay_services.platform import statements
 from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
+from ayenay_services.platform.statements import Piece
 
 log = structlog.get_logger()
 
@@ -32,23 +34,11 @@ _BATCH_COMMANDS = 128
 _TAKE_TURNS_S = 1.0
 
 # The ledger's time never runs backwards, even if the database's clock is set back.
-_READ = """
-SELECT coalesce(last.seq + 1, 0), greatest(clock_timestamp(), last.at), revision.seq, {load}
-FROM roster.revision
-LEFT JOIN (SELECT seq, at FROM journal.entries ORDER BY seq DESC LIMIT 1) AS last ON true
-"""
-# A replica that froze after its read has judged deadlines by a stale time. The null fails its write.
-_WRITE = """
-WITH {save}, attached AS (
-    INSERT INTO journal.attachments SELECT * FROM unnest($7::bigint[], $8::text[], $9::text[], $10::bytea[])
-), appended AS (
-    INSERT INTO journal.entries (at, seq, kind, topic, sealed, body)
-    SELECT CASE WHEN clock_timestamp() < $1::timestamptz + '5 s' THEN $1 END, *
-    FROM unnest($2::bigint[], $3::text[], $4::text[], $5::boolean[], $6::bytea[])
-)
-{lock}
-"""
-_OWN_PARAMETERS = 10
+_HEAD: list[Piece] = [
+    ("(SELECT coalesce(max(seq) + 1, 0) FROM journal.entries)", ()),
+    ("greatest(clock_timestamp(), (SELECT at FROM journal.entries ORDER BY seq DESC LIMIT 1))", ()),
+    ("(SELECT seq FROM journal.revision)", ()),
+]
 _LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.NotNullViolationError, asyncpg.DeadlockDetectedError)
 
 Want = TypeVar("Want")
@@ -59,15 +49,13 @@ Result = TypeVar("Result")
 class Store(Protocol[Want, State]):
     """A service's tables. They change only together with an entry."""
 
-    # A select list, and a list of common table expressions that write. Each counts its parameters from $1.
-    LOAD: str
-    SAVE: str
-
-    def to_load(self, wants: list[Want]) -> Sequence[Any]: ...
+    def to_load(self, wants: list[Want], directory: Directory) -> list[Piece]:
+        """Expressions, such as `ARRAY(SELECT ...)`. `state` is given their values."""
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> State: ...
 
-    def to_save(self, state: State) -> Sequence[Any]: ...
+    def to_save(self, state: State) -> list[Piece]:
+        """Statements that write, at most one for each table."""
 
 
 class _Command(Struct):
@@ -92,9 +80,6 @@ class Journal(Generic[Want, State]):
         self._directories = directories
         self._store = store
         self._committed = committed
-        self._read = _READ.format(load=store.LOAD)
-        save = re.sub(r"\$(\d+)", lambda number: f"${int(number[1]) + _OWN_PARAMETERS}", store.SAVE)
-        self._write = _WRITE.format(save=save, lock=LOCK)
         self._queue: deque[_Command] = deque()
         self._writer: asyncio.Task[None] | None = None
         self._take_turns_until = 0.0
@@ -128,16 +113,16 @@ class Journal(Generic[Want, State]):
         if taking_turns:
             await db.execute(f"BEGIN; {LOCK}")
         wants = [command.want for command in commands]
-        [(seq, now, revision, *loaded)] = await db.fetch(self._read, *self._store.to_load(wants))
+        batch, loaded = await self._read(db, wants)
         # The votes on one proposal tend to arrive together. Those that came during the read need no other.
         while self._queue and len(commands) < _BATCH_COMMANDS and self._queue[0].want in wants:
             commands.append(self._queue.popleft())
-        batch = Batch(seq, now, await self._directories.at(db, revision))
         state = self._store.state(batch, loaded)
         results = [_run(command, state) for command in commands]
         try:
             if batch.entries:
-                await db.execute(self._write, *batch.parameters(), *self._store.to_save(state))
+                sql, values = statements.write([*batch.to_save(), *self._store.to_save(state)], LOCK)
+                await db.execute(sql, *values)
         except _LOST_RACE as error:
             if taking_turns:
                 raise
@@ -148,6 +133,15 @@ class Journal(Generic[Want, State]):
         if batch.entries and self._committed:
             asyncio.get_running_loop().call_soon(self._committed, state)
         return results
+
+    async def _read(self, db: Connection, wants: list[Want]) -> tuple[Batch, Sequence[Any]]:
+        while True:
+            directory, known = self._directories.latest, self._directories.revision
+            sql, values = statements.select([*_HEAD, *self._store.to_load(wants, directory)])
+            [(seq, now, revision, *loaded)] = await db.fetch(sql, *values)
+            if revision == known:
+                return Batch(seq, now, directory), loaded
+            await self._directories.reload(db)
 
 
 def _run(command: _Command, state: Any) -> Any:

@@ -11,6 +11,7 @@ from redis.asyncio import Redis
 from ayenay import __version__
 from ayenay.client.credentials import Credentials
 from ayenay.client.link import Link
+from ayenay.client.serving import set_within
 from ayenay.core.directory import Directory
 from ayenay.wire import subjects
 from ayenay.wire.entries import DeploymentFounded, Event, decode_entry
@@ -117,10 +118,6 @@ async def _repeat(seconds: float, chore: Chore, hint: asyncio.Event) -> None:
         except Exception as error:
             if not failing:
                 known = isinstance(error, Error)
-                log.warning("a chore is failing", chore=chore.__name__, error=str(error), exc_info=not known)
+                log.warning("a chore is failing", error=str(error), exc_info=not known)
             failing = True
-        timer = asyncio.get_running_loop().call_later(0 if more is True else seconds, hint.set)
-        try:
-            await hint.wait()
-        finally:
-            timer.cancel()
+        await set_within(hint, 0 if more is True else seconds)

@@ -17,6 +17,19 @@ class LogLevel(StrEnum):
     ERROR = "error"
 
 
+class Check(Struct, frozen=True):
+    """Another way to see that a member is alive. The command is run directly, with no shell."""
+
+    url: str | None = None
+    command: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.url) == bool(self.command):
+            raise ValueError("a check has either a url or a command")
+        if self.url and not self.url.startswith(("http://", "https://")):
+            raise ValueError("a check's url must start with http:// or https://")
+
+
 class Settings(Struct, frozen=True):
     """What is left out of the first four is taken from the local stack."""
 
@@ -26,6 +39,8 @@ class Settings(Struct, frozen=True):
     # The folder with one file of secrets for each service.
     secrets: Path | None = None
     log_level: LogLevel = LogLevel.INFO
+    # By member.
+    checks: dict[str, tuple[Check, ...]] = {}
 
 
 _FROM_ENVIRONMENT = ("url", "postgres", "redis", "secrets", "log_level")

@@ -3,10 +3,12 @@
 import structlog
 
 from ayenay.client import tracing
-from ayenay.core.procedures.proposal import UNDECIDED
-from ayenay.wire.entries import ProposalEvent
+from ayenay.core.procedures.states import UNDECIDED
+from ayenay.wire.degraded import UNDO_TOPIC
+from ayenay.wire.entries import ProposalEvent, UndoOffered
 from ayenay.wire.errors import Error
 from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
+from ayenay.wire.words import Purpose
 from ayenay_services.platform.batch import Texts, read_entries, read_texts
 from ayenay_services.platform.bus import encode
 from ayenay_services.platform.runtime import Runtime
@@ -30,6 +32,9 @@ class Announcer:
     async def _announce(self, docket: Docket) -> None:
         for id, opening in docket.opened.items():
             await self._send_ballots(docket.changed[id], opening.entry, opening.texts)
+        for entry, _ in docket.batch.entries:
+            if isinstance(entry.event, UndoOffered):
+                await self._bus.push(docket.changed[entry.event.id].proposal.opened.proposer, UNDO_TOPIC, b"")
         turned = [case for id, case in docket.turned.items() if id not in docket.opened]
         reopened = [case for case in turned if case.proposal.open_round]
         try:
@@ -55,7 +60,9 @@ class Announcer:
 
     async def _send_ballots(self, case: Case, entry: bytes, texts: Texts) -> None:
         if asked := case.asked():
-            paper = encode(views.ballot(case, len(case.proposal.rounds), entry, texts))
+            # Where delivery must be on record, the voter is only told to ask for its ballot.
+            asks = case.proposal.rounds[-1].purpose is Purpose.RATIFICATION
+            paper = b"" if asks else encode(views.ballot(case, len(case.proposal.rounds), entry, texts))
             for member in asked:
                 await self._bus.push(member, BALLOT_TOPIC, paper)
 

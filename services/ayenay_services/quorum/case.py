@@ -1,8 +1,14 @@
 """What quorum keeps for each proposal."""
 
+from hashlib import sha256
+
 from msgspec import Struct
 
 from ayenay.core.procedures.proposal import Proposal
+
+
+def fingerprint(action: str, args_fingerprint: bytes) -> str:
+    return sha256(args_fingerprint + action.encode()).hexdigest()
 
 
 class Case(Struct, omit_defaults=True):
@@ -11,10 +17,10 @@ class Case(Struct, omit_defaults=True):
     proposal: Proposal
     # The proposer's name and its key, since keys are per member.
     key: str | None = None
-    # Unsalted digests: of the proposer and the whole content, and of the arguments alone. They could give
-    # erased text away, so they are dropped once the proposal is no longer live.
+    # Unsalted digests: of the proposer and the whole content, and of the action and its arguments. They could
+    # give erased text away, so they are dropped as soon as they are not needed.
     identity: bytes | None = None
-    fingerprint: bytes | None = None
+    fingerprint: str | None = None
     # The size of its attachments, by which pages are bounded.
     text_size: int = 0
     trace: str | None = None

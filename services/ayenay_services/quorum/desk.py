@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from ayenay.wire.entries import AnyEvent
+from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
 from ayenay_services.platform.batch import Texts
 from ayenay_services.platform.runtime import Runtime
@@ -33,5 +34,18 @@ class Desk:
             docket.directory.member(sender)
             case = docket.case(id)
             return views.standing(docket.record(case, rule(case, docket), texts))
+
+        return await self.journal.submit(id, step)
+
+    async def command_from(
+        self, service: str, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None]
+    ) -> Standing:
+        """The same for a request that only one service may make."""
+        if sender != service:
+            raise Error(Code.FORBIDDEN, f"only the {service[1:]} service may ask this")
+
+        def step(docket: Docket) -> Standing:
+            case = docket.case(id)
+            return views.standing(docket.record(case, rule(case, docket)))
 
         return await self.journal.submit(id, step)

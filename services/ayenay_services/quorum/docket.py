@@ -5,13 +5,16 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from ayenay.core.procedures.proposal import UNDECIDED, Proposal
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.states import UNDECIDED
 from ayenay.core.procedures.verdicts import consequence
 from ayenay.core.signing import entry_digest
-from ayenay.wire.entries import AnyEvent, ProposalOpened
+from ayenay.wire.entries import AnyEvent, BudgetExtended, FreezeSet, ProposalOpened, VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform.batch import Batch, Texts
 from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.degraded.alerts import alert_for
+from ayenay_services.quorum.degraded.precedents import Precedents
 
 
 class Arrival(Struct, frozen=True):
@@ -20,10 +23,11 @@ class Arrival(Struct, frozen=True):
     proposer: str
     key: str | None
     identity: bytes
+    fingerprint: str
 
 
 # What a command needs loaded. A string is a proposal's id.
-Want = str | Arrival
+Want = str | Arrival | None
 
 
 class Opening(Struct, frozen=True):
@@ -34,16 +38,28 @@ class Opening(Struct, frozen=True):
 
 
 class Docket:
-    def __init__(self, batch: Batch, cases: Iterable[Case], undecided: dict[str, int]) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        cases: Iterable[Case],
+        undecided: dict[str, int],
+        silent: dict[str, list[str]],
+        precedents: Precedents,
+    ) -> None:
         self.batch = batch
         self.directory = batch.directory
+        # By council, the members that are failing their probes.
+        self.silent = silent
+        self.precedents = precedents
         self.opened: dict[str, Opening] = {}
         self.changed: dict[str, Case] = {}
         # Those in which a round has closed or opened.
         self.turned: dict[str, Case] = {}
+        self.voters: set[str] = set()
+        self.conditions: dict[str, tuple[int, BudgetExtended | FreezeSet]] = {}
         self.undecided_change: Counter[str] = Counter()
         self._undecided = undecided
-        self._cases: dict[str, Case] = {}
+        self._cases = precedents.cases
         self._earlier: dict[str | bytes, Case] = {}
         for case in cases:
             self._file(case)
@@ -61,12 +77,10 @@ class Docket:
     def undecided(self, proposer: str) -> int:
         return self._undecided.get(proposer, 0) + self.undecided_change[proposer]
 
-    def open(
-        self, event: ProposalOpened, texts: Texts, arrival: Arrival, fingerprint: bytes, trace: str | None
-    ) -> Case:
+    def open(self, event: ProposalOpened, texts: Texts, arrival: Arrival, trace: str | None) -> Case:
         entry, body = self.batch.append(event, texts)
         proposal = Proposal.open(entry, event, entry_digest(body))
-        case = Case(proposal, arrival.key, arrival.identity, fingerprint, _size(texts), trace)
+        case = Case(proposal, arrival.key, arrival.identity, arrival.fingerprint, _size(texts), trace)
         self._file(case)
         self.opened[event.id] = Opening(body, texts)
         self.changed[event.id] = case
@@ -80,6 +94,12 @@ class Docket:
             self._settle(case)
         return case
 
+    def impose(self, event: BudgetExtended | FreezeSet) -> None:
+        """It holds at once, for the rest of this batch too."""
+        entry, _ = self.batch.append(event)
+        self.conditions[event.topic] = entry.seq, event
+        self.directory = self.directory.after(event)
+
     def _file(self, case: Case) -> None:
         case = self._cases.setdefault(case.proposal.id, case)
         for name in (case.key, case.identity):
@@ -87,28 +107,36 @@ class Docket:
                 self._earlier[name] = case
 
     def _catch_up(self, case: Case) -> Case:
-        due_at = case.proposal.due_at
-        return self._settle(case) if due_at and due_at <= self.batch.now else case
+        proposal = case.proposal
+        overdue = proposal.due_at is not None and proposal.due_at <= self.batch.now
+        unusual = proposal.exception or self.directory.degraded(proposal.opened.rule.council)
+        return self._settle(case) if overdue or unusual else case
 
     def _settle(self, case: Case) -> Case:
-        while event := consequence(case.proposal, self.batch.now):
+        while event := consequence(case.proposal, self.directory, self.batch.now, self.precedents):
             self._apply(case, event, None)
         return case
 
     def _apply(self, case: Case, event: AnyEvent, texts: Texts | None) -> None:
         proposal = case.proposal
         if not proposal.allows(type(event)):
-            raise RuntimeError(f"a rule gave {type(event).__name__} for a proposal that is {proposal.state}")
+            raise RuntimeError(f"a rule gave {event.kind_name()} for a proposal that is {proposal.state}")
         was_undecided, round = proposal.state in UNDECIDED, proposal.open_round
         proposal.apply(self.batch.append(event, texts)[0])
+        self.changed[proposal.id] = case
         self.undecided_change[proposal.opened.proposer] += (proposal.state in UNDECIDED) - was_undecided
-        if proposal.open_round is not round:
+        if proposal.open_round is not round or was_undecided != (proposal.state in UNDECIDED):
             self.turned[proposal.id] = case
         if texts:
             case.text_size += _size(texts)
+        if isinstance(event, VoteCast):
+            self.voters.add(event.member)
+        elif proposal.exception and (alert := alert_for(event, proposal)):
+            self.batch.append(alert)
+        self.precedents.note(case, event)
         if not proposal.live:
-            case.identity = case.fingerprint = None
-        self.changed[proposal.id] = case
+            case.identity = None
+            case.fingerprint = case.fingerprint if proposal.is_open else None
 
 
 def no_such_decision(id: str) -> Error:

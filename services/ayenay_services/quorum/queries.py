@@ -26,12 +26,23 @@ WHERE seq < $1
   AND ($2::text IS NULL OR state = $2) AND ($3::text IS NULL OR execution = $3)
   AND ($4::text IS NULL OR action LIKE $4) AND ($5::text IS NULL OR proposer = $5)
   AND ($6::text IS NULL OR council = $6) AND ($7::timestamptz IS NULL OR opened_at >= $7)
-ORDER BY seq DESC LIMIT $8
+  AND ($8::text IS NULL
+       OR $8 = coalesce((SELECT audit FROM quorum.exceptions WHERE exceptions.id = proposals.id), 'proceeded'))
+ORDER BY seq DESC LIMIT $9
+"""
+_OVERDUE = """
+SELECT ARRAY(SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1), seq FROM journal.revision
+"""
+_HANGING = """
+SELECT id, seq FROM quorum.proposals WHERE round_seq IS NOT NULL AND council = ANY($1)
+UNION SELECT id, seq FROM quorum.exceptions JOIN quorum.proposals USING (id) WHERE open
+ORDER BY seq
 """
 _WORKLOAD = """
 SELECT count(*) FILTER (WHERE state = 'pending'),
        count(*) FILTER (WHERE state = 'escalated'),
-       count(*) FILTER (WHERE state = 'approved' AND execution = 'unclaimed'),
+       count(*) FILTER (WHERE state = 'deferred'),
+       count(*) FILTER (WHERE state IN ('approved', 'provisional') AND execution = 'unclaimed'),
        count(*) FILTER (WHERE execution = 'claimed'),
        count(*) FILTER (WHERE execution = 'unknown')
 FROM quorum.proposals WHERE identity IS NOT NULL
@@ -62,13 +73,19 @@ async def log(db: Connection, query: ReadLog) -> Page:
     most = min(query.limit, limits.PAGE_ROWS)
     before = 2**62 if query.before is None else query.before
     action = query.action and query.action.translate(_LIKE)
-    filters = (query.state, query.execution, action, query.proposer, query.council, query.since)
+    filters = (query.state, query.execution, action, query.proposer, query.council, query.since, query.audit)
     return _page(await db.fetch(_LOG, before, *filters, most), most)
 
 
-async def overdue(db: Connection, most: int) -> list[str]:
-    rows = await db.fetch("SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1", most)
-    return [row[0] for row in rows]
+async def overdue(db: Connection, most: int) -> tuple[list[str], int]:
+    """Some proposals whose time is up, and the directory's revision."""
+    [(ids, revision)] = await db.fetch(_OVERDUE, most)
+    return ids, revision
+
+
+async def hanging_on_the_directory(db: Connection, degraded: list[str]) -> list[str]:
+    """The proposals that a change of mode, budget or members may move on, oldest first."""
+    return [row[0] for row in await db.fetch(_HANGING, degraded)]
 
 
 async def workload(db: Connection) -> Workload:

@@ -5,74 +5,91 @@ from typing import Any
 
 import msgspec
 
-from ayenay_services.platform.batch import Batch, columns
+from ayenay.core.directory import Directory
+from ayenay_services.platform.batch import Batch
+from ayenay_services.platform.statements import Piece, columns
 from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.degraded import store as degraded
+from ayenay_services.quorum.degraded.precedents import Precedents
 from ayenay_services.quorum.docket import Arrival, Docket, Want
 
 decode_case = msgspec.json.Decoder(Case).decode
 _encode_case = msgspec.json.Encoder().encode
 
+_BY_ID = "ARRAY(SELECT record FROM quorum.proposals WHERE id = ANY($1))"
+_EARLIER = """
+ARRAY(
+    SELECT record FROM quorum.proposals WHERE key = ANY($1)
+    UNION ALL
+    SELECT record FROM unnest($2::bytea[]) AS wanted,
+        LATERAL (SELECT record FROM quorum.proposals WHERE identity = wanted LIMIT 1) AS live
+)
+"""
+_UNDECIDED = "ARRAY(SELECT (proposer, count) FROM quorum.undecided WHERE proposer = ANY($1))"
+_SILENT = "ARRAY(SELECT (council, silent) FROM health.reach WHERE silent <> '{}')"
+_NOTHING: Piece = ("NULL", ())
+
+_COUNT = """
+INSERT INTO quorum.undecided SELECT * FROM unnest($1::text[], $2::integer[])
+ON CONFLICT (proposer) DO UPDATE SET count = undecided.count + excluded.count
+"""
+_INSERT = """
+INSERT INTO quorum.proposals
+SELECT id, seq, $1, proposer, action, council, key, state, execution, due_at, round_seq,
+       string_to_array(awaited, ' '), identity, record
+FROM unnest(
+    $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::bigint[], $7::text[], $8::bytea[], $9::bytea[],
+    $10::bigint[], $11::text[], $12::text[], $13::text[], $14::text[]
+) AS row (id, state, execution, due_at, round_seq, awaited, identity, record, seq, proposer, action, council, key)
+"""
+_UPDATE = """
+UPDATE quorum.proposals SET (state, execution, due_at, round_seq, awaited, identity, record) = (
+    row.state, row.execution, row.due_at, row.round_seq, string_to_array(row.awaited, ' '), row.identity, row.record
+)
+FROM unnest(
+    $1::text[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::text[], $7::bytea[], $8::bytea[]
+) AS row (id, state, execution, due_at, round_seq, awaited, identity, record)
+WHERE proposals.id = row.id AND proposals.id = ANY($1)
+"""
+_WORK = """
+INSERT INTO quorum.work SELECT unnest($1::text[]), $2 ON CONFLICT (member) DO UPDATE SET at = excluded.at
+"""
+
 
 class QuorumStore:
-    LOAD = """
-    ARRAY(
-        SELECT record FROM quorum.proposals WHERE id = ANY($1)
-        UNION ALL
-        SELECT record FROM quorum.proposals WHERE key = ANY($2)
-        UNION ALL
-        SELECT record FROM unnest($3::bytea[]) AS wanted,
-            LATERAL (SELECT record FROM quorum.proposals WHERE identity = wanted LIMIT 1) AS live
-    ),
-    ARRAY(SELECT (proposer, count) FROM quorum.undecided WHERE proposer = ANY($4))
-    """
-    SAVE = """
-    counted AS (
-        INSERT INTO quorum.undecided SELECT * FROM unnest($1::text[], $2::integer[])
-        ON CONFLICT (proposer) DO UPDATE SET count = undecided.count + excluded.count
-    ), saved AS (
-        INSERT INTO quorum.proposals
-        SELECT id, seq, opened_at, proposer, action, council, key, state, execution, due_at, round_seq,
-               string_to_array(awaited, ' '), identity, record
-        FROM unnest(
-            $3::text[], $4::bigint[], $5::timestamptz[], $6::text[], $7::text[], $8::text[], $9::text[],
-            $10::text[], $11::text[], $12::timestamptz[], $13::bigint[], $14::text[], $15::bytea[], $16::bytea[]
-        ) AS row (id, seq, opened_at, proposer, action, council, key, state, execution, due_at, round_seq, awaited,
-                  identity, record)
-        ON CONFLICT (id) DO UPDATE SET (state, execution, due_at, round_seq, awaited, identity, record) = (
-            excluded.state, excluded.execution, excluded.due_at, excluded.round_seq, excluded.awaited,
-            excluded.identity, excluded.record
-        )
-    )
-    """
-
-    def to_load(self, wants: list[Want]) -> Sequence[Any]:
+    def to_load(self, wants: list[Want], directory: Directory) -> list[Piece]:
+        ids = list({want for want in wants if isinstance(want, str)})
         arrivals = [want for want in wants if isinstance(want, Arrival)]
-        return (
-            list({want for want in wants if isinstance(want, str)}),
-            [arrival.key for arrival in arrivals if arrival.key],
-            [arrival.identity for arrival in arrivals if not arrival.key],
-            list({arrival.proposer for arrival in arrivals}),
-        )
+        keys = [arrival.key for arrival in arrivals if arrival.key]
+        pieces = [(_BY_ID, [ids]) if ids else _NOTHING, _NOTHING, _NOTHING, _NOTHING]
+        if arrivals:
+            identities = [arrival.identity for arrival in arrivals if not arrival.key]
+            proposers = list({arrival.proposer for arrival in arrivals})
+            pieces[1:] = (_EARLIER, [keys, identities]), (_UNDECIDED, [proposers]), (_SILENT, ())
+        if any(map(directory.degraded, directory.modes)):
+            pieces += degraded.to_load(ids, keys, [arrival.fingerprint for arrival in arrivals])
+        return pieces
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Docket:
-        records, undecided = loaded
-        return Docket(batch, map(decode_case, records), dict(undecided))
+        by_id, earlier, undecided, silent, *precedents = (each or () for each in loaded)
+        cases = map(decode_case, (*by_id, *earlier))
+        return Docket(batch, cases, dict(undecided), dict(silent), Precedents(*precedents))
 
-    def to_save(self, state: Docket) -> Sequence[Any]:
-        counts = (change for change in state.undecided_change.items() if change[1])
-        return (*columns(counts, 2), *columns(map(_row, state.changed.values()), 14))
+    def to_save(self, state: Docket) -> list[Piece]:
+        new = columns(_new_row(state.changed[id]) for id in state.opened)
+        return [
+            (_INSERT, [state.batch.now, *new] if new else ()),
+            (_UPDATE, columns(_row(case) for id, case in state.changed.items() if id not in state.opened)),
+            (_COUNT, columns(change for change in state.undecided_change.items() if change[1])),
+            (_WORK, [list(state.voters), state.batch.now] if state.voters else ()),
+            *degraded.to_save(state),
+        ]
 
 
 def _row(case: Case) -> tuple[Any, ...]:
-    proposal, opened, round = case.proposal, case.proposal.opened, case.proposal.open_round
+    proposal, round = case.proposal, case.proposal.open_round
     return (
-        opened.id,
-        proposal.seq,
-        proposal.at,
-        opened.proposer,
-        opened.action,
-        opened.rule.council,
-        case.key,
+        proposal.opened.id,
         proposal.state,
         proposal.execution,
         proposal.due_at,
@@ -81,3 +98,8 @@ def _row(case: Case) -> tuple[Any, ...]:
         case.identity,
         _encode_case(case),
     )
+
+
+def _new_row(case: Case) -> tuple[Any, ...]:
+    opened = case.proposal.opened
+    return *_row(case), case.proposal.seq, opened.proposer, opened.action, opened.rule.council, case.key

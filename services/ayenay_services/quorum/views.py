@@ -1,13 +1,15 @@
 """What a member may see of a case. Every reply and push that shows a vote is made here."""
 
+from datetime import UTC, datetime
+
 from msgspec import Raw
 
 from ayenay.core import values
 from ayenay.core.directory import Directory
-from ayenay.core.procedures import grants
+from ayenay.core.procedures import audit, grants
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import BallotPaper, Decision, Standing, UndoView, Verdict, VoteView
+from ayenay.wire.quorum import AuditView, BallotPaper, Decision, Standing, UndoView, Verdict, VoteView
 from ayenay.wire.words import Choice, Execution
 from ayenay_services.platform.batch import Texts
 from ayenay_services.quorum.case import Case
@@ -16,7 +18,7 @@ _DISSENT_FIRST = {Choice.REJECT: 0, Choice.REQUEST_CHANGES: 1, Choice.ABSTAIN: 2
 
 
 def standing(case: Case) -> Standing:
-    return Standing(case.proposal.id, case.proposal.state, case.proposal.execution)
+    return Standing(case.proposal.id, case.proposal.state, case.proposal.execution, case.proposal.ratification)
 
 
 def decision(
@@ -24,19 +26,21 @@ def decision(
 ) -> Decision:
     """Free text is for those with a part in the decision, and for admins and auditors."""
     proposal, opened = case.proposal, case.proposal.opened
-    obstacle = grants.obstacle(proposal, directory, lambda: values.decode(texts[opened.args].text))
-    involved = viewer in opened.parties()
-    overseer = bool(directory.members[viewer].roles)
+    obstacle = grants.obstacle(proposal, directory, datetime.now(UTC), lambda: values.decode(texts[opened.args].text))
+    involved = viewer in proposal.parties()
+    overseer = viewer in directory.members and bool(directory.members[viewer].roles)
     erased = [part.name for part in proposal.parts() if part.digest not in texts]
     if not (involved or overseer):
         texts = {}
+    notes = {part.name: _text(texts, part.digest) for part in proposal.notes}
+    conclusion, undo_end = proposal.conclusion, proposal.undo_end
     return Decision(
         id=opened.id,
         action=opened.action,
         args=_json(texts, opened.args),
         state=proposal.state,
         execution=proposal.execution,
-        ratification=None,
+        ratification=proposal.ratification,
         votes=_votes(proposal, viewer, texts),
         seq=proposal.seq,
         proposer=opened.proposer,
@@ -52,10 +56,20 @@ def decision(
         why=proposal.why,
         due_at=proposal.due_at,
         obstacle=obstacle,
-        outcome_detail=_text(texts, proposal.outcome_detail.digest) if proposal.outcome_detail else None,
+        outcome_detail=notes.get("outcome"),
         waiting_on=sorted(case.asked()) if overseer and not involved else None,
         withheld=not (involved or overseer),
         erased=erased,
+        audit=AuditView(audit.result(proposal), audit.had_quorum(opened), audit.reachable(opened)),
+        automatic=opened.automatic,
+        revision=opened.revision,
+        failures=_failures(proposal, viewer),
+        self_review=proposal.self_review.answers if proposal.self_review else None,
+        break_glass_reason=notes.get("break-glass"),
+        ratification_basis=conclusion.basis if conclusion else None,
+        ratifiers=conclusion.ratifiers if conclusion else (),
+        undo_state=proposal.undo,
+        undo_detail=notes.get("undo-outcome") or undo_end.why or None if undo_end else None,
         ballot=ballot,
     )
 
@@ -63,9 +77,11 @@ def decision(
 def verdict(case: Case, directory: Directory, reasons: Texts) -> Verdict | None:
     """None if more has changed than a verdict tells, and the proposer must reread."""
     proposal = case.proposal
-    if directory.rulebook.version != proposal.opened.policy_version or proposal.execution is not Execution.UNCLAIMED:
+    uneventful = len(proposal.rounds) == 1 and not (proposal.opened.silent or proposal.rounds[0].delivered)
+    unchanged = directory.rulebook.version == proposal.opened.policy_version and not proposal.self_review
+    if not (uneventful and unchanged) or proposal.exception or proposal.execution is not Execution.UNCLAIMED:
         return None
-    votes, obstacle = _votes(proposal, None, reasons), grants.obstacle(proposal, directory, dict)
+    votes, obstacle = _votes(proposal, None, reasons), grants.obstacle(proposal, directory, datetime.now(UTC), dict)
     return Verdict(
         proposal.id,
         proposal.state,
@@ -87,7 +103,15 @@ def ballot(case: Case, number: int, entry: bytes, texts: Texts) -> BallotPaper:
         raise Error(Code.WRONG_STATE, f"{proposal.id} is closed, and its text has been erased") from None
     earlier = [vote for vote in _votes(proposal, None, texts) if vote.round < number] if number > 1 else []
     return BallotPaper(
-        proposal.id, number, round.purpose, round.deadline, entry.decode(), attachments, earlier, case.trace
+        proposal.id,
+        number,
+        round.purpose,
+        round.deadline,
+        entry.decode(),
+        attachments,
+        earlier,
+        case.trace,
+        proposal.execution,
     )
 
 
@@ -101,6 +125,16 @@ def _votes(proposal: Proposal, viewer: str | None, texts: Texts) -> list[VoteVie
     ]
     votes.sort(key=lambda vote: _DISSENT_FIRST[vote.vote])
     return votes
+
+
+def _failures(proposal: Proposal, viewer: str) -> dict[str, str]:
+    return {
+        member: cause
+        for round in proposal.rounds
+        if round.delivered
+        for member, cause in round.failures().items()
+        if round.closed or member == viewer
+    }
 
 
 def _text(texts: Texts, digest: str | None) -> str | None:

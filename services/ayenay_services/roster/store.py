@@ -8,8 +8,20 @@ import msgspec
 from ayenay.core.directory import Directory
 from ayenay.wire.entries import MemberEvent, PolicyApplied
 from ayenay.wire.words import Keys
-from ayenay_services.platform.batch import Batch, columns
+from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.database import Connection
+from ayenay_services.platform.statements import Piece, columns
+
+_USED = "ARRAY(SELECT (broker, ballot) FROM roster.keys WHERE broker = ANY($1) OR ballot = ANY($2))"
+_MEMBERS = """
+INSERT INTO roster.members SELECT * FROM unnest($1::text[], $2::bytea[])
+ON CONFLICT (name) DO UPDATE SET record = excluded.record
+"""
+_KEYS = """
+INSERT INTO roster.keys SELECT * FROM unnest($1::text[], $2::bytea[], $3::boolean[])
+ON CONFLICT (broker) DO UPDATE SET retired = excluded.retired
+"""
+_POLICIES = "INSERT INTO roster.policies SELECT * FROM unnest($1::integer[], $2::bytea[])"
 
 
 class Register:
@@ -43,35 +55,20 @@ class Register:
 class RosterStore:
     """A command wants to know whether the keys that it brings have been used."""
 
-    LOAD = "ARRAY(SELECT (broker, ballot) FROM roster.keys WHERE broker = ANY($1) OR ballot = ANY($2))"
-    SAVE = """
-    members AS (
-        INSERT INTO roster.members SELECT * FROM unnest($1::text[], $2::bytea[])
-        ON CONFLICT (name) DO UPDATE SET record = excluded.record
-    ), keys AS (
-        INSERT INTO roster.keys SELECT * FROM unnest($3::text[], $4::bytea[], $5::boolean[])
-        ON CONFLICT (broker) DO UPDATE SET retired = excluded.retired
-    ), policies AS (
-        INSERT INTO roster.policies SELECT * FROM unnest($6::integer[], $7::bytea[])
-    ), revised AS (
-        UPDATE roster.revision SET seq = $8
-    )
-    """
-
-    def to_load(self, wants: list[Keys | None]) -> Sequence[Any]:
-        return columns(((keys.broker, keys.ballot) for keys in wants if keys), 2)
+    def to_load(self, wants: list[Keys | None], directory: Directory) -> list[Piece]:
+        return [(_USED, [[keys.broker for keys in wants if keys], [keys.ballot for keys in wants if keys]])]
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Register:
         [used] = loaded
         return Register(batch, {key for pair in used for key in pair})
 
-    def to_save(self, state: Register) -> Sequence[Any]:
-        return (
-            *columns(((name, msgspec.json.encode(state.directory.members[name])) for name in state.members), 2),
-            *columns(((keys.broker, keys.ballot, retired) for keys, retired in state.retired.items()), 3),
-            *columns(((policy.version, policy.text.encode()) for policy in state.policies), 2),
-            state.batch.next_seq - 1,
-        )
+    def to_save(self, state: Register) -> list[Piece]:
+        return [
+            (_MEMBERS, columns((name, msgspec.json.encode(state.directory.members[name])) for name in state.members)),
+            (_KEYS, columns((keys.broker, keys.ballot, retired) for keys, retired in state.retired.items())),
+            (_POLICIES, columns((policy.version, policy.text.encode()) for policy in state.policies)),
+            ("UPDATE roster.revision SET seq = $1", [state.batch.next_seq - 1]),
+        ]
 
 
 async def retired_keys(db: Connection) -> list[str]:

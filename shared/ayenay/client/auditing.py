@@ -3,13 +3,13 @@
 import asyncio
 from bisect import bisect_left
 from collections.abc import AsyncGenerator, Callable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from ayenay.client.broker import Headers
 from ayenay.client.link import Link
+from ayenay.client.serving import REREAD_S, listening, set_within
 from ayenay.core.checkpoints import Checkpoint
 from ayenay.wire import ledger, subjects
 from ayenay.wire.errors import Code, Error
@@ -19,7 +19,6 @@ from ayenay.wire.quorum import ShowDecision
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
 
-_REREAD_S = 4.0
 _PUSHES_IN_HAND = 4096
 _EXPORT_PATIENCE_S = 60
 
@@ -81,8 +80,7 @@ class Auditing:
                 pushed[event.seq] = event
             wake.set()
 
-        subscription = await self.link.nats.listen(subjects.EVENTS, receive)
-        try:
+        async with listening(self.link, subjects.EVENTS, receive):
             while True:
                 try:
                     page = await self.link.call(ledger.ReadFeed(start))
@@ -103,20 +101,10 @@ class Auditing:
                     while start in pushed:
                         yield pushed.pop(start)
                         start += 1
-                    if pushed or not await _woken(wake):
+                    wake.clear()
+                    if pushed or not await set_within(wake, REREAD_S):
                         pushed.clear()
                         break
-        finally:
-            if not self.link.nats.is_closed:
-                await subscription.unsubscribe()
 
     async def _whole_id(self, id: str) -> str:
         return (await self.link.call(ShowDecision(id))).id
-
-
-async def _woken(wake: asyncio.Event) -> bool:
-    wake.clear()
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_REREAD_S):
-            await wake.wait()
-    return wake.is_set()

@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from ayenay.client.credentials import Credentials
 from ayenay.core import limits, signing, values
+from ayenay.wire.degraded import BREAK_GLASS, BreakGlass
 from ayenay.wire.entries import ProposalOpened, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, UndoView, VoteView
-from ayenay.wire.words import Attachment, Choice, Purpose, Terms
+from ayenay.wire.words import Attachment, Choice, Execution, Purpose, Terms
 
 _CHOICES = {choice.value: choice for choice in Choice}
 
@@ -47,7 +48,9 @@ class Ballot(Struct, frozen=True):
     digest: str
     round: int
     purpose: Purpose
-    deadline: datetime
+    deadline: datetime | None
+    # In a ratification, how the action went.
+    execution: Execution
     # The votes of rounds that have closed.
     earlier: list[VoteView]
 
@@ -74,32 +77,29 @@ class Ballot(Struct, frozen=True):
             round=paper.round,
             purpose=paper.purpose,
             deadline=paper.deadline,
+            execution=paper.execution,
             earlier=paper.earlier,
         )
 
     def sign(self, vote: Vote, credentials: Credentials) -> CastVote:
-        """The same vote always gives the same request, so sending it twice is a retry."""
-        reason = None
-        if vote.reason:
-            material = f"{self.digest} {self.round} {vote.reason}".encode()
-            reason = Attachment(hmac.digest(credentials.seed.encode(), material, "sha256")[:16].hex(), vote.reason)
         confidence = None if vote.confidence is None else f"{abs(vote.confidence):.6f}".rstrip("0").rstrip(".")
-        statement = signing.vote_statement(
-            self.deployment,
-            self.digest,
-            self.round,
-            vote.vote,
-            confidence,
-            signing.attachment_digest(reason) if reason else None,
-        )
-        signature = credentials.ballot_key.sign(statement).signature
-        return CastVote(
-            self.id,
-            self.digest,
-            self.round,
-            _CHOICES[vote.vote],
-            credentials.keys.ballot,
-            signature,
-            confidence,
-            reason,
-        )
+        reason = self._attach(vote.reason, credentials) if vote.reason else None
+        signature = self._sign(vote.vote, confidence, reason, credentials)
+        key = credentials.keys.ballot
+        return CastVote(self.id, self.digest, self.round, _CHOICES[vote.vote], key, signature, confidence, reason)
+
+    def break_glass(self, reason: str, credentials: Credentials) -> BreakGlass:
+        limits.check_text("the reason", reason)
+        attachment = self._attach(reason, credentials)
+        signature = self._sign(BREAK_GLASS, None, attachment, credentials)
+        return BreakGlass(self.id, self.digest, self.round, credentials.keys.ballot, signature, attachment)
+
+    def _attach(self, reason: str, credentials: Credentials) -> Attachment:
+        """The salt is not random, so that the same vote gives the same request, and sending it twice is a retry."""
+        material = f"{self.digest} {self.round} {reason}".encode()
+        return Attachment(hmac.digest(credentials.seed.encode(), material, "sha256")[:16].hex(), reason)
+
+    def _sign(self, word: str, confidence: str | None, reason: Attachment | None, credentials: Credentials) -> bytes:
+        digest = signing.attachment_digest(reason) if reason else None
+        statement = signing.vote_statement(self.deployment, self.digest, self.round, word, confidence, digest)
+        return credentials.ballot_key.sign(statement).signature

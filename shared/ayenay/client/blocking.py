@@ -84,6 +84,15 @@ class BlockingClient:
     export = _blocking(Client.export)
     erase = _blocking(Client.erase)
     rotate_ledger_key = _blocking(Client.rotate_ledger_key)
+    health = _blocking(Client.health)
+    oversight = _blocking(Client.oversight)
+    ratify = _blocking(Client.ratify)
+    break_glass = _blocking(Client.break_glass)
+    settle_undo = _blocking(Client.settle_undo)
+    freeze = _blocking(Client.freeze)
+    degrade = _blocking(Client.degrade)
+    extend_budget = _blocking(Client.extend_budget)
+    signal = _blocking(Client.signal)
 
     def events(self, start: int | None = None, *, follow: bool = True) -> Iterator[FeedEvent]:
         events = self.client.events(start, follow=follow)

@@ -1,11 +1,13 @@
 """The async client: all that one member can do."""
 
 import asyncio
+import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from datetime import datetime
 from typing import Any, Literal
 
+import msgspec
 from msgspec.structs import replace
 
 from ayenay.client import tracing
@@ -14,21 +16,26 @@ from ayenay.client.auditing import Auditing
 from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
 from ayenay.client.link import Link
+from ayenay.client.oversight import Overseeing
+from ayenay.client.probes import answer_probes
+from ayenay.client.undoer import Undoer, UndoHandler
 from ayenay.client.verdicts import Verdicts
 from ayenay.client.voter import Judge, Voter, read_inbox
 from ayenay.core import limits, values
 from ayenay.wire import quorum
-from ayenay.wire.errors import Error
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.health import ProbeReply
 from ayenay.wire.quorum import Decision, Standing, Workload
-from ayenay.wire.words import Execution, State
+from ayenay.wire.words import Audit, Execution, State
 
 Args = Mapping[str, Any]
 
 
-class Client(Administration, Auditing):
+class Client(Administration, Auditing, Overseeing):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, revision: str | None = None) -> None:
+        self.revision = revision or os.getenv("AYENAY_REVISION") or None
         self.link = link
         self.name = link.name
         self._verdicts = Verdicts(link)
@@ -67,6 +74,7 @@ class Client(Administration, Auditing):
             rationale,
             quorum.Undo(undo[0], values.dump("the undo's args", undo[1])) if undo else None,
             values.dump("facts", facts),
+            self.revision,
         )
         with tracing.span("propose", "CLIENT", attributes={"ayenay.action": action}), self._verdicts.expecting():
             decision = await self.link.call(request)
@@ -98,9 +106,35 @@ class Client(Administration, Auditing):
     async def vote(self, id: str, vote: str, *, reason: str | None = None, confidence: float | None = None) -> Standing:
         return await self.cast(await self.ballot(id), Vote(vote, reason, confidence))
 
-    async def serve(self, *, vote: Judge, concurrency: int = 256) -> None:
-        """Answer every ballot with `vote(ballot)`, until cancelled. A plain function runs in a thread."""
-        await Voter(self.link, vote, concurrency).run()
+    async def serve(
+        self,
+        *,
+        vote: Judge | None = None,
+        undo: UndoHandler | None = None,
+        healthy: Callable[[], object] | None = None,
+        config: str | None = None,
+        concurrency: int = 256,
+    ) -> None:
+        """Answer ballots with `vote(ballot)`, undos with `undo(task)`, and probes, until cancelled.
+
+        `healthy()` says whether the member can judge just now, and `config` is a digest of its configuration.
+        Each function may be async or plain; a plain one runs in a thread.
+        """
+        try:
+            reply = msgspec.convert({"revision": self.revision, "config": config}, ProbeReply)
+        except msgspec.ValidationError:
+            raise Error(
+                Code.MALFORMED, "a revision is one line of up to 64 characters, and config of up to 256"
+            ) from None
+        work: list[Coroutine[Any, Any, None]] = [answer_probes(self.link, reply, healthy)]
+        work += [Voter(self.link, vote, concurrency).run()] if vote else []
+        work += [Undoer(self.link, undo).run()] if undo else []
+        tasks = [asyncio.create_task(each) for each in work]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
 
     async def claim(self, id: str, args: Args, *, lease: float = 30) -> Standing:
         """Take the grant for exactly these arguments. Of all calls that ever try, at most one returns.
@@ -133,10 +167,11 @@ class Client(Administration, Auditing):
         proposer: str | None = None,
         council: str | None = None,
         since: datetime | None = None,
+        audit: Audit | None = None,
         limit: int = 20,
     ) -> list[Decision]:
         """The newest decisions that pass every filter. `action` is a glob."""
-        request = quorum.ReadLog(state, execution, action, proposer, council, since)
+        request = quorum.ReadLog(state, execution, action, proposer, council, since, audit=audit)
         found: list[Decision] = []
         while len(found) < limit:
             page = await self.link.call(replace(request, limit=limit - len(found)))

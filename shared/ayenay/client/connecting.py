@@ -32,11 +32,17 @@ class Connecting:
 
 
 def connect(
-    url: str | None = None, creds: Creds | None = None, *, member: str | None = None, timeout: float = TIMEOUT_S
+    url: str | None = None,
+    creds: Creds | None = None,
+    *,
+    member: str | None = None,
+    revision: str | None = None,
+    timeout: float = TIMEOUT_S,
 ) -> Connecting:
     """Connect as one member.
 
     `url` and `creds` default to AYENAY_URL and AYENAY_CREDS, and then to the local stack, where `member`
     picks a credentials file. A request is retried for `timeout` seconds before it raises `unavailable`.
+    `revision`, or else AYENAY_REVISION, names the agent's own version in its proposals and its answers to probes.
     """
-    return Connecting(Client(Link(*locate(url, creds, member), timeout)))
+    return Connecting(Client(Link(*locate(url, creds, member), timeout), revision))

@@ -87,8 +87,8 @@ class Link:
         except OSError:
             log.debug("the broker went away first")
 
-    async def ping(self, service: str) -> Pong:
-        return await self.call(Ping(), verb=f"{service}.ping")
+    async def ping(self, service: str, timeout_s: float | None = None) -> Pong:
+        return await self.call(Ping(), timeout_s, f"{service}.ping")
 
     async def call(self, request: Request[Reply], timeout_s: float | None = None, verb: str = "") -> Reply:
         """Send a request until it is answered or refused. Every request is safe to repeat."""

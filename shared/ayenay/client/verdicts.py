@@ -9,11 +9,11 @@ from msgspec.structs import asdict, replace
 
 from ayenay.client.broker import Headers
 from ayenay.client.link import Link
+from ayenay.client.serving import REREAD_S
 from ayenay.wire import subjects
 from ayenay.wire.errors import Error
 from ayenay.wire.quorum import VERDICT_TOPIC, Decision, ShowDecision, Verdict
 
-_REREAD_S = 4.0
 _EARLY_PUSHES = 1024
 
 _decode = msgspec.json.Decoder(Verdict).decode
@@ -47,7 +47,7 @@ class Verdicts:
         give_up_at = loop.time() + timeout_s
         fault = None
         while decision.undecided and (left_s := give_up_at - loop.time()) > 0:
-            pushed = self._early.pop(decision.id, None) or await self._push(decision.id, min(left_s, _REREAD_S))
+            pushed = await self._push(decision.id, min(left_s, REREAD_S))
             if pushed:
                 return replace(decision, **asdict(_decode(pushed)))
             try:
@@ -62,6 +62,8 @@ class Verdicts:
 
     async def _push(self, id: str, timeout_s: float) -> bytes:
         """Empty if it is time to reread."""
+        if id in self._early:
+            return self._early.pop(id)
         push: asyncio.Future[bytes] = asyncio.Future()
         waiting = self._waiting.setdefault(id, set())
         waiting.add(push)

@@ -1,8 +1,6 @@
 """Answers a member's ballots with its judge. The inbox is the truth; a push only saves the wait."""
 
 import asyncio
-import contextvars
-import inspect
 import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -15,18 +13,16 @@ from ayenay.client import tracing
 from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import Headers, log
 from ayenay.client.link import Link
-from ayenay.wire import subjects
+from ayenay.client.serving import DELIVERY_S, as_async, keep_reading
+from ayenay.wire.degraded import ReportFailure
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BALLOT_TOPIC, BallotPaper, ReadInbox
 
 Judge = Callable[[Ballot], Awaitable[Vote | None] | Vote | None]
 
-_REREAD_S = 4.0
 # How many ballots may wait for the judge in memory. The rest stay in the inbox.
 _BACKLOG = 1024
 _LONGEST_RETRY_S = 300.0
-# A vote is kept and sent again for this long, rather than judged again.
-_DELIVERY_S = 300.0
 
 _decode = msgspec.json.Decoder(BallotPaper).decode
 
@@ -48,34 +44,21 @@ class _Progress(msgspec.Struct):
 class Voter:
     def __init__(self, link: Link, judge: Judge, concurrency: int) -> None:
         self._link = link
-        self._judge = judge
+        self._threads = ThreadPoolExecutor(concurrency)
+        self._judge = as_async(judge, self._threads)
         self._slots = asyncio.Semaphore(concurrency)
         self._most_in_hand = concurrency + _BACKLOG
-        self._threads = None if inspect.iscoroutinefunction(judge) else ThreadPoolExecutor(concurrency)
         self._progress: dict[tuple[str, int], _Progress] = {}
         self._tasks: dict[tuple[str, int], asyncio.Task[None]] = {}
         self._stale = asyncio.Event()
 
     async def run(self) -> None:
-        """Until cancelled, or until the member is revoked."""
-        subject = subjects.to(self._link.name, BALLOT_TOPIC)
-        subscription = await self._link.nats.listen(subject, self._pushed, queue="voters")
-        self._link.on_reconnect.add(self._stale.set)
         try:
-            while True:
-                self._stale.clear()
-                await self._reread()
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(_REREAD_S):
-                        await self._stale.wait()
+            await keep_reading(self._link, BALLOT_TOPIC, self._pushed, self._stale, self._reread)
         finally:
-            self._link.on_reconnect.discard(self._stale.set)
-            if not self._link.nats.is_closed:
-                await subscription.unsubscribe()
             for task in self._tasks.values():
                 task.cancel()
-            if self._threads:
-                self._threads.shutdown(wait=False, cancel_futures=True)
+            self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _pushed(self, _subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
         if data and len(self._tasks) < self._most_in_hand:
@@ -85,17 +68,11 @@ class Voter:
 
     async def _reread(self) -> None:
         gone = self._progress.keys() - self._tasks.keys()
-        try:
-            async for paper in read_inbox(self._link):
-                gone.discard((paper.id, paper.round))
-                while len(self._tasks) >= self._most_in_hand:
-                    await asyncio.sleep(0.05)
-                self._take(paper)
-        except Error as error:
-            if error.code in (Code.REVOKED, Code.UNKNOWN_MEMBER):
-                raise
-            log.warning("cannot read the inbox of %s, and will try again: %s", self._link.name, error)
-            return
+        async for paper in read_inbox(self._link):
+            gone.discard((paper.id, paper.round))
+            while len(self._tasks) >= self._most_in_hand:
+                await asyncio.sleep(0.05)
+            self._take(paper)
         for ballot in gone:
             del self._progress[ballot]
 
@@ -111,8 +88,11 @@ class Voter:
         try:
             with tracing.span_within(paper.trace, "judge", "CONSUMER"):
                 await self._judge_and_cast(paper)
-        except Exception:
+        except Exception as error:
             log.exception("%s cast no vote on %s, and will try again", self._link.name, paper.id)
+            # So that nobody takes this silence for consent.
+            with suppress(Error):
+                await self._link.call(ReportFailure(paper.id, paper.round, type(error).__name__[:64]), DELIVERY_S)
             pause_s = min(2 ** min(progress.failures, 16), _LONGEST_RETRY_S)
             progress.retry_at = time.monotonic() + pause_s
             progress.failures += 1
@@ -122,23 +102,14 @@ class Voter:
     async def _judge_and_cast(self, paper: BallotPaper) -> None:
         async with self._slots:
             ballot = Ballot.read(paper)
-            vote = await self._ask(ballot)
+            vote = await self._judge(ballot)
         if vote is None:
             return
+        if not isinstance(vote, Vote):
+            raise TypeError(f"a judge returns ayenay.Vote or None, not {type(vote).__name__}")
         try:
-            await self._link.call(ballot.sign(vote, self._link.credentials), _DELIVERY_S)
+            await self._link.call(ballot.sign(vote, self._link.credentials), DELIVERY_S)
         except Error as error:
             # Another process of the same member got there first.
             if error.code != Code.ALREADY_VOTED:
                 raise
-
-    async def _ask(self, ballot: Ballot) -> Vote | None:
-        if self._threads is None:
-            answer = self._judge(ballot)
-        else:
-            in_context = contextvars.copy_context().run
-            answer = await asyncio.get_running_loop().run_in_executor(self._threads, in_context, self._judge, ballot)
-        vote = await answer if isinstance(answer, Awaitable) else answer
-        if vote is not None and not isinstance(vote, Vote):
-            raise TypeError(f"a judge returns ayenay.Vote or None, not {type(vote).__name__}")
-        return vote

@@ -1,14 +1,25 @@
-"""The members and the policy, as they stood at one place in the ledger."""
+"""What every proposal is judged under, at one place in the ledger: members, policy, modes, budgets and freezes."""
 
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from ayenay.core.names import TRIGGER
+from ayenay.core.policy.conditions import glob
 from ayenay.core.policy.document import parse_policy
 from ayenay.core.policy.matching import Matcher
-from ayenay.wire.entries import KeysRotated, MemberEnrolled, MemberEvent, PolicyApplied
-from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Kind, Member, Procedure, Role, Roster, Terms
+from ayenay.wire.entries import (
+    BudgetExtended,
+    FreezeSet,
+    KeysRotated,
+    MemberEnrolled,
+    MemberEvent,
+    ModeChanged,
+    PolicyApplied,
+)
+from ayenay.wire.errors import Code, Error, Problem
+from ayenay.wire.words import Kind, Member, Mode, Procedure, Role, Roster, Terms
 
 
 class Rulebook:
@@ -21,25 +32,82 @@ class Rulebook:
         self.match = Matcher(self.policy).match
 
 
+Change = MemberEvent | PolicyApplied | ModeChanged | BudgetExtended | FreezeSet
+Condition = ModeChanged | BudgetExtended | FreezeSet
+
+
 class Directory:
     """Never changes; `after` gives the next one."""
 
-    def __init__(self, members: Iterable[Member] = (), rulebook: Rulebook | None = None) -> None:
+    def __init__(
+        self, members: Iterable[Member] = (), rulebook: Rulebook | None = None, conditions: Iterable[Condition] = ()
+    ) -> None:
         self.members = {member.name: member for member in members}
         self.rulebook = rulebook or Rulebook()
+        self.modes: dict[str, ModeChanged] = {}
+        self.extensions: dict[str, BudgetExtended] = {}
+        self.freezes: dict[str, FreezeSet] = {}
+        for each in conditions:
+            if isinstance(each, ModeChanged):
+                self.modes[each.council] = each
+            elif isinstance(each, BudgetExtended):
+                self.extensions[each.council] = each
+            else:
+                self.freezes[each.pattern] = each
         self._serving = [member for _, member in sorted(self.members.items()) if not member.revoked]
         self._rosters: dict[str, Roster] = {}
 
-    def after(self, event: MemberEvent | PolicyApplied) -> "Directory":
+    def after(self, event: Change) -> "Directory":
+        conditions: list[Condition] = [*self.modes.values(), *self.extensions.values(), *self.freezes.values()]
         if isinstance(event, PolicyApplied):
-            return Directory(self.members.values(), Rulebook(event.version, event.text))
-        return Directory([*self.members.values(), event.member], self.rulebook)
+            return Directory(self.members.values(), Rulebook(event.version, event.text), conditions)
+        if isinstance(event, MemberEvent):
+            return Directory([*self.members.values(), event.member], self.rulebook, conditions)
+        return Directory(self.members.values(), self.rulebook, [*conditions, event])
 
-    def check_change(self, event: MemberEvent | PolicyApplied) -> None:
+    def degraded(self, council: str) -> ModeChanged | None:
+        """The council's episode of degraded mode, if it is in one."""
+        mode = self.modes.get(council)
+        return mode if mode and mode.mode is Mode.DEGRADED else None
+
+    def budget(self, episode: ModeChanged) -> tuple[int, datetime]:
+        """How many provisional decisions each proposer may take in an episode, and until when."""
+        budget, added = self.rulebook.policy.council(episode.council).budget, self.extension(episode)
+        return budget.decisions + added[0], episode.since + timedelta(seconds=budget.time + added[1])
+
+    def extension(self, episode: ModeChanged) -> tuple[int, float]:
+        """The decisions and seconds that people have added to it."""
+        added = self.extensions.get(episode.council)
+        return (added.decisions, added.time_s) if added and added.episode == episode.episode else (0, 0)
+
+    def freeze(self, action: str, now: datetime) -> Problem | None:
+        for each in self.freezes.values():
+            if each.until and now < each.until and glob(each.pattern)(action):
+                note = f" ({each.note})" if each.note else ""
+                return Problem(
+                    Code.FROZEN, f"{each.by} froze {each.pattern} until {each.until:%Y-%m-%d %H:%M:%S} UTC{note}"
+                )
+        return None
+
+    def check_change(self, event: Change) -> None:
         """Refuse a change that its author had no right to make, or that does not follow from this directory."""
         if isinstance(event, PolicyApplied):
             self.member_with(event.by, Role.ADMIN, to="apply a policy")
             follows = event.version == self.rulebook.version + 1
+        elif isinstance(event, ModeChanged):
+            if event.by is not None:
+                self.person_in_charge(event.by, event.council, to="declare degraded mode")
+            entering = event.mode is Mode.DEGRADED and not self.degraded(event.council)
+            follows = (
+                event.episode == (self.modes[event.council].episode if event.council in self.modes else 0) + entering
+            )
+        elif isinstance(event, BudgetExtended):
+            self.person_in_charge(event.by, event.council, to="extend a budget")
+            follows = (episode := self.degraded(event.council)) is not None and episode.episode == event.episode
+        elif isinstance(event, FreezeSet):
+            follows = bool(
+                self.person_in_charge(event.by, *self.rulebook.policy.councils, to="freeze or lift a freeze")
+            )
         elif event.by is None:
             follows = not self.members
         elif isinstance(event, KeysRotated) and event.by == event.member.name:
@@ -65,6 +133,18 @@ class Directory:
         if not any(role in member.roles for role in roles):
             raise Error(Code.FORBIDDEN, f"only an {' or '.join(roles)} may {to}, and {name} is none")
         return member
+
+    def person_in_charge(self, name: str, *councils: str, to: str) -> Member:
+        """A human admin, or an approver of one of these councils."""
+        member = self.member(name)
+        admin = member.kind is Kind.HUMAN and Role.ADMIN in member.roles
+        if not admin and not any(name in self.council(council).approvers for council in councils):
+            raise Error(Code.FORBIDDEN, f"only a human admin or an approver may {to}, and {name} is neither")
+        return member
+
+    def check_proposer(self, name: str) -> None:
+        if name != TRIGGER:
+            self.member(name)
 
     def serves(self, name: str) -> bool:
         return name in self.members and not self.members[name].revoked

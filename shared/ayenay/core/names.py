@@ -10,6 +10,9 @@ from collections.abc import Iterable
 from ayenay.wire.errors import Code, Error
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+# Services ask under names that no member can have.
+TRIGGER = "_trigger"
+RATIFIER = "_ratifier"
 ACTION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,199}")
 
 

@@ -12,6 +12,7 @@ from ayenay.core.notes import VerifierKey
 from ayenay.verify.findings import BadEntry, Report
 from ayenay.verify.heads import TrustedHead, fork
 from ayenay.verify.shards import Shards
+from ayenay.wire.entries import Entry, ProvisionalGranted, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import Line, Manifest
 
@@ -23,6 +24,7 @@ _PROGRESS_EVERY = 4096
 
 class _Subject(msgspec.Struct, gc=False):
     id: str | None = None
+    spent: int = 0
 
 
 class _Outline(msgspec.Struct, gc=False):
@@ -78,6 +80,7 @@ def _scan(
 ) -> bytes | None:
     """Checks order, hashes and the root. Gives the root as it stood at the earlier checkpoint's size."""
     tree, earlier_root, latest = merkle.Frontier(), None, datetime.min.replace(tzinfo=UTC)
+    spent: Counter[tuple[str, str, int]] = Counter()
     for text in lines:
         if text.isspace():
             continue
@@ -94,6 +97,8 @@ def _scan(
                 if outline.at < latest:
                     raise BadEntry(seq, "its time is before that of the entry before it")
                 latest = outline.at
+                if outline.event.spent:
+                    _count_grant(decode_entry(body), spent)
                 shards.deal(outline.event.id, seq, body, line.attachments)
             elif seq not in sealed or line.attachments or len(line.leaf) != merkle.HASH_BYTES:
                 raise BadEntry(seq, "its text is left out, but the ledger did not attest that it is sealed")
@@ -109,6 +114,14 @@ def _scan(
     if tree.root() != checkpoint.root:
         raise Error(Code.UNVERIFIED, "the entries do not lead to the signed root: one was changed, along with its hash")
     return earlier_root
+
+
+def _count_grant(entry: Entry, spent: Counter[tuple[str, str, int]]) -> None:
+    """A shard checks a provisional grant's number against the budget, but sees too few to know that it is true."""
+    if isinstance(grant := entry.event, ProvisionalGranted):
+        spent[budget := (grant.council, grant.proposer, grant.episode)] += 1
+        if grant.spent != spent[budget]:
+            raise BadEntry(entry.seq, f"it is {grant.proposer}'s provisional grant {spent[budget]}, not {grant.spent}")
 
 
 def _misplaced(found: int, size: int) -> str:

@@ -47,6 +47,8 @@ class Recount:
             "state": proposal.state,
             "execution": proposal.execution,
             "basis": proposal.basis,
+            "ratification": proposal.ratification,
+            "undo_state": proposal.undo,
             "dissent": [vote for vote in votes if vote["vote"] is not Choice.APPROVE],
             "proposer": opened.proposer,
             "opened_at": proposal.at,

@@ -1,5 +1,6 @@
 """Replays entries through the rules that the services ran, and refuses the first that they would not have written."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,23 +9,47 @@ import msgspec
 from msgspec.structs import replace
 
 from ayenay.core import signing, values
-from ayenay.core.directory import Directory
+from ayenay.core.directory import Change, Directory
 from ayenay.core.procedures import admission
 from ayenay.core.procedures.grants import ReadArgs, undermined
 from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.review import at_end_of_window
+from ayenay.core.procedures.self_review import read_answers
 from ayenay.core.procedures.verdicts import Consequence, consequence
 from ayenay.verify.findings import BadEntry, Erasure
 from ayenay.verify.shelf import Kept, Shelf
 from ayenay.wire import entries
-from ayenay.wire.entries import Entry, MemberEvent, ProposalEvent, ProposalOpened, VoteCast, decode_entry
+from ayenay.wire.degraded import BREAK_GLASS
+from ayenay.wire.entries import Entry, ProposalEvent, ProposalOpened, VoteCast, decode_entry
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Attachment, Role
+from ayenay.wire.words import Attachment, Role, State
 
 
 class Totals(msgspec.Struct):
     votes: int = 0
     verdicts: Counter[str] = msgspec.field(default_factory=Counter)
     erased: list[Erasure] = []
+
+
+class _AsRecorded(msgspec.Struct, gc=False):
+    """Takes an entry's word for what other proposals meant for its own.
+
+    That is safe for a deferral. The numbers on provisional grants are checked across an export by `exports`.
+    """
+
+    event: ProposalEvent
+
+    def spent(self, proposal: Proposal, episode: entries.ModeChanged) -> int:
+        if isinstance(self.event, entries.ProvisionalGranted):
+            return max(0, self.event.spent - 1)
+        stays_deferred = proposal.state is State.DEFERRED and not isinstance(self.event, entries.VoteResumed)
+        return sys.maxsize if stays_deferred or self._deferred_for("budget") else 0
+
+    def objected(self, proposal: Proposal) -> bool:
+        return self._deferred_for("objection")
+
+    def _deferred_for(self, cause: str) -> bool:
+        return isinstance(self.event, entries.ProposalDeferred) and self.event.cause == cause
 
 
 class Replay:
@@ -50,7 +75,7 @@ class Replay:
             event = entry.event
             texts = self._texts(entry, attachments) if attachments or any(event.attachments) else {}
             if isinstance(event, ProposalOpened):
-                self._open(entry, event, body, texts.get(event.args))
+                self._open(entry, event, body, texts)
             elif isinstance(event, ProposalEvent):
                 self._advance(entry, event)
             else:
@@ -79,29 +104,42 @@ class Replay:
         event, directory = entry.event, self.directory
         if (entry.seq == 0) != (event == entries.DeploymentFounded(self._deployment)):
             raise _refusal(f"the ledger must begin with the founding of {self._deployment}, and only there")
-        if isinstance(event, MemberEvent | entries.PolicyApplied):
+        if isinstance(event, Change):
             if self._whole:
                 directory.check_change(event)
             self.directory = directory.after(event)
         elif isinstance(event, entries.LogKeyRotated) and self._whole:
             directory.member_with(event.by, Role.ADMIN, to="rotate the ledger's key")
 
-    def _open(self, entry: Entry, opened: ProposalOpened, body: bytes, args: str | None) -> None:
-        directory = self.directory
+    def _open(self, entry: Entry, opened: ProposalOpened, body: bytes, texts: dict[str, str]) -> None:
+        directory, args = self.directory, texts.get(opened.args)
         if opened.id in self.shelf.at_hand or self.shelf.fetch(opened.id):
             raise _refusal(f"{opened.id} was already opened")
         if (opened.deployment, opened.policy_version) != (self._deployment, directory.rulebook.version):
             raise _refusal("it names another deployment, or another policy than was in force")
         if args is None:
             # Which rule matched cannot be worked out again without the arguments.
-            directory.member(opened.proposer)
+            directory.check_proposer(opened.proposer)
             terms, roster = opened.rule, directory.roster(opened.rule, opened.proposer)
         else:
-            terms, roster = admission.admit(directory, opened.proposer, opened.action, _read_args(args))
+            terms, roster = admission.admit(directory, entry.at, opened.proposer, opened.action, _read_args(args))
         if terms != opened.rule or roster != opened.roster:
             what = "rule" if terms != opened.rule else "roster"
             raise _refusal(f"its {what} is not what the policy and the members of the time give")
+        if opened.undo_action or opened.undo_class or opened.facts or opened.answers:
+            self._check_declarations(opened, texts)
         self.shelf.put(Kept(Proposal.open(entry, opened, signing.entry_digest(body)), args))
+
+    def _check_declarations(self, opened: ProposalOpened, texts: dict[str, str]) -> None:
+        """What the entry says of the undo and the facts, as far as they have not been erased."""
+        undo, facts = (texts.get(digest or "") for digest in (opened.undo_args, opened.facts))
+        undo_class = undo and admission.undo_class(
+            self.directory, opened.proposer, str(opened.undo_action), _read_args(undo)
+        )
+        if (undo or not opened.undo_args) and (undo_class or None) != opened.undo_class:
+            raise _refusal("the class of its undo is not what the policy gives")
+        if (facts or not opened.facts) and read_answers(_read_args(facts) if facts else None) != opened.answers:
+            raise _refusal("its answers for the self-review are not those of its facts")
 
     def _advance(self, entry: Entry, event: ProposalEvent) -> None:
         kept = self.shelf.at_hand.get(event.id) or self.shelf.fetch(event.id)
@@ -110,33 +148,48 @@ class Replay:
         proposal = kept.proposal
         if isinstance(event, entries.AttachmentErased):
             self._erase(entry, event, proposal)
-        elif (due := consequence(proposal, entry.at)) or isinstance(event, Consequence):
-            self._recount(event, due, kept)
+        elif due := consequence(proposal, self.directory, entry.at, _AsRecorded(event)):
+            self._compare(event, due)
         elif isinstance(event, VoteCast):
-            self._check_vote(event, proposal)
+            admission.check_vote(proposal, event, self.directory)
+            self._check_signature(proposal, event.member, event, event.vote, event.confidence)
+        elif isinstance(event, Consequence) and getattr(event, "by", None) is None:
+            self._compare(event, self._on_request(entry, kept))
         else:
-            admission.check(proposal, event, self.directory, self._args_of(kept))
+            admission.check(proposal, event, self.directory, entry.at, self._args_of(kept))
+            if isinstance(event, entries.GlassBroken):
+                self._check_signature(proposal, event.by, event, BREAK_GLASS, None)
         proposal.apply(entry)
 
-    def _recount(self, event: ProposalEvent, due: Consequence | None, kept: Kept) -> None:
-        proposal = kept.proposal
-        voided = due is None and isinstance(event, entries.GrantExpired)
-        if voided and (kept.args is None or undermined(proposal, self.directory, self._args_of(kept))):
-            return
+    def _on_request(self, entry: Entry, kept: Kept) -> Consequence | None:
+        """What the rules give only when they are asked: the end of a window, and of a grant that no longer stands."""
+        event, proposal = entry.event, kept.proposal
+        if isinstance(event, entries.ReviewReferred | entries.ReviewConcluded):
+            return at_end_of_window(proposal, self.directory, entry.at)
+        if isinstance(event, entries.GrantExpired):
+            return event if kept.args is None or undermined(proposal, self.directory, self._args_of(kept)) else None
+        return None
+
+    def _compare(self, event: ProposalEvent, due: Consequence | None) -> None:
         # The wording of `why` is no part of the rules.
         if due is None or (event != due and _unworded(event) != _unworded(due)):
             expected = f"give {_name(due)}" if due else "do not yet decide anything"
             raise _refusal(f"it records {_name(event)}, but the recorded votes and the clock {expected}")
         if isinstance(event, entries.VerdictReached):
             self.totals.verdicts[event.state] += 1
+        elif isinstance(event, entries.ProvisionalGranted):
+            self.totals.verdicts["provisional"] += 1
+        elif isinstance(event, entries.ReviewConcluded):
+            self.totals.verdicts[f"{event.ratification} on review, by {event.basis}"] += 1
 
-    def _check_vote(self, vote: VoteCast, proposal: Proposal) -> None:
-        admission.check_vote(proposal, vote, self.directory)
+    def _check_signature(
+        self, proposal: Proposal, member: str, signed: VoteCast | entries.GlassBroken, word: str, confidence: str | None
+    ) -> None:
         statement = signing.vote_statement(
-            self._deployment, proposal.digest, vote.round, vote.vote, vote.confidence, vote.reason
+            self._deployment, proposal.digest, signed.round, word, confidence, signed.reason
         )
-        if not signing.is_signed(vote.key, statement, vote.signature):
-            raise _refusal(f"{vote.member}'s signature does not match this vote on this proposal")
+        if not signing.is_signed(signed.key, statement, signed.signature):
+            raise _refusal(f"{member}'s signature does not match this vote on this proposal")
         self.totals.votes += 1
 
     def _erase(self, entry: Entry, erasure: entries.AttachmentErased, proposal: Proposal) -> None:
@@ -171,6 +224,10 @@ def _name(event: ProposalEvent) -> str:
     if isinstance(event, entries.VerdictReached):
         tally = ", ".join(f"{member} {vote}" for member, vote in sorted(event.tally.items())) or "no votes"
         return f"the verdict {event.state} by {event.basis} ({tally})"
+    if isinstance(event, entries.ReviewConcluded):
+        return f"{event.ratification} on review, by {event.basis}"
+    if isinstance(event, entries.ProposalDeferred):
+        return f"a deferral ({event.why})"
     return event.kind_name()
 
 

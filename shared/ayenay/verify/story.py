@@ -1,12 +1,15 @@
 """Tells a decision in plain words, from its checked entries alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.wording import demands
 from ayenay.wire import entries
-from ayenay.wire.entries import Entry, MemberEvent, ProposalOpened
-from ayenay.wire.words import Basis, Choice
+from ayenay.wire.entries import AnyEvent, Entry
+from ayenay.wire.words import Basis, Choice, Mode, ReviewBasis
+
+# Gives an attachment's text after a lead, or nothing if there is none.
+Quoted = Callable[[str, str | None], str]
 
 _VOTED = {
     Choice.APPROVE: "approved",
@@ -14,6 +17,7 @@ _VOTED = {
     Choice.ABSTAIN: "abstained",
     Choice.REQUEST_CHANGES: "asked for changes",
 }
+_REVIEWERS = {ReviewBasis.VOTES: "the votes", ReviewBasis.SILENCE: "silence", ReviewBasis.HUMAN: "a person"}
 _BASES = {
     Basis.VOTES: "by the votes",
     Basis.POLICY: "by policy, with no vote",
@@ -28,45 +32,91 @@ def tell(proposal: Proposal, history: Sequence[Entry], texts: Mapping[str, str])
 
     story = []
     for entry in history:
-        sentence = None
-        match event := entry.event:
-            case entries.KeysRotated() | entries.MemberRevoked():
-                sentence = _about_a_member(event)
-            case ProposalOpened():
-                sentence = (
-                    f"{event.proposer} proposed {event.action}{quoted(' with ', event.args)}"
-                    f"{quoted(', because: ', event.rationale)}\n"
-                    f"Policy version {event.policy_version} asked for: {demands(event.rule, event.roster)}."
-                )
-                if event.args not in texts:
-                    sentence += "\nWith the arguments erased, that rule could not be matched against the policy again."
-            case entries.VoteCast():
-                late = ", too late to count" if event.late else ""
-                sentence = f"{event.member} {_VOTED[event.vote]}{late}{quoted(': ', event.reason) or '.'}"
-            case entries.ProposalEscalated():
-                sentence = "The vote failed, and went on to the approvers."
-            case entries.VerdictReached():
-                sentence = f"It was {event.state} {_BASES[event.basis]}."
-            case entries.ProposalWithdrawn():
-                sentence = f"{event.by} withdrew it."
-            case entries.GrantExpired():
-                sentence = "The grant expired unused."
-            case entries.GrantClaimed():
-                sentence = f"{event.member} claimed the grant."
-            case entries.LeaseLapsed():
-                sentence = "The executor went silent, so it was unknown whether the action had run."
-            case entries.OutcomeReported():
-                sentence = f"{event.by} reported that it {event.outcome}{quoted(': ', event.detail) or '.'}"
-            case entries.AttachmentErased():
-                name = next(part.name for part in proposal.parts() if part.digest == event.digest)
-                sentence = f"{event.by} erased the text of {name}."
-        if sentence:
+        event = entry.event
+        if sentence := _context(event) or _life(event, proposal, quoted) or _exception(event, quoted):
             story.append(f"{entry.at:%Y-%m-%d %H:%M:%S} UTC  {sentence}")
+    if proposal.opened.args not in texts:
+        story.append("With the arguments erased, the rule could not be matched against the policy again.")
     if proposal.open_round:
         story.append("A round was still open when this receipt was made. Its votes are sealed, and left out.")
     return story
 
 
-def _about_a_member(event: MemberEvent) -> str:
-    did = "revoked" if event.member.revoked else "gave new keys to"
-    return f"{event.by} {did} {event.member.name}."
+def _context(event: AnyEvent) -> str | None:
+    match event:
+        case entries.KeysRotated():
+            return f"{event.by} gave new keys to {event.member.name}."
+        case entries.MemberRevoked():
+            return f"{event.by} revoked {event.member.name}."
+        case entries.ModeChanged(mode=Mode.DEGRADED):
+            declared = f", as {event.by} declared" if event.by else ""
+            return f"Council {event.council} was degraded{declared}. Missing: {', '.join(event.missing) or 'nobody'}."
+        case entries.ModeChanged():
+            return f"Council {event.council} was restored."
+        case entries.BudgetExtended():
+            return f"{event.by} extended the provisional budget."
+    return None
+
+
+def _life(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
+    match event:
+        case entries.ProposalOpened():
+            return (
+                f"{event.proposer} proposed {event.action}{quoted(' with ', event.args)}"
+                f"{quoted(', because: ', event.rationale)}\n"
+                f"Policy version {event.policy_version} asked for: {demands(event.rule, event.roster)}."
+            )
+        case entries.VoteCast():
+            late = ", too late to count" if event.late else ""
+            return f"{event.member} {_VOTED[event.vote]}{late}{quoted(': ', event.reason) or '.'}"
+        case entries.JudgingFailed():
+            return f"{event.member} could not judge it ({event.cause})."
+        case entries.BallotDelivered():
+            return f"{event.member} got its ballot."
+        case entries.ProposalEscalated():
+            return "The vote failed, and went on to the approvers."
+        case entries.VerdictReached():
+            return f"It was {event.state} {_BASES[event.basis]}."
+        case entries.ProposalWithdrawn():
+            return f"{event.by} withdrew it."
+        case entries.GrantExpired():
+            return "The grant expired unused."
+        case entries.GrantClaimed():
+            return f"{event.member} claimed the grant."
+        case entries.LeaseLapsed():
+            return "The executor went silent, so it was unknown whether the action had run."
+        case entries.OutcomeReported():
+            return f"{event.by} reported that it {event.outcome}{quoted(': ', event.detail) or '.'}"
+        case entries.AttachmentErased():
+            name = next(part.name for part in proposal.parts() if part.digest == event.digest)
+            return f"{event.by} erased the text of {name}."
+    return None
+
+
+def _exception(event: AnyEvent, quoted: Quoted) -> str | None:
+    match event:
+        case entries.SelfReviewed():
+            return (
+                f"The self-review found {'concerns: ' + ', '.join(event.concerns) if event.concerns else 'no concern'}."
+            )
+        case entries.ProposalDeferred():
+            return f"It was deferred ({event.cause})."
+        case entries.ProvisionalGranted():
+            share = f"grant {event.spent} of {event.proposer}'s budget" if event.spent else "an emergency"
+            return f"It was allowed provisionally, without its votes, as {share}."
+        case entries.GlassBroken():
+            return f"{event.by} broke the glass, allowing it without its votes{quoted(': ', event.reason)}"
+        case entries.VoteResumed():
+            return "It returned to a normal vote."
+        case entries.ReviewOpened():
+            return "It went to the council for ratification."
+        case entries.ReviewReferred():
+            return f"The review {'was overdue' if event.overdue else 'gave no answer'}, and went to a person."
+        case entries.ReviewConcluded():
+            return f"On review it was {event.ratification} by {_REVIEWERS[event.basis]}."
+        case entries.UndoClaimed():
+            return f"{event.member} claimed the undo."
+        case entries.UndoEnded():
+            by = f" by {event.by}" if event.by else ""
+            return f"The undo was recorded as {event.result}{by}{quoted(': ', event.detail) or '.'}"
+    return None

@@ -48,6 +48,7 @@ class Code(StrEnum):
     ARGS_CHANGED = "args_changed"
     APPROVER_REVOKED = "approver_revoked"
     POLICY_CHANGED = "policy_changed"
+    FROZEN = "frozen"
 
     # Proving.
     UNVERIFIED = "unverified"

@@ -9,19 +9,24 @@ from ayenay.wire.errors import Problem
 from ayenay.wire.request import Request
 from ayenay.wire.words import (
     Attachment,
+    Audit,
     Basis,
     Choice,
     Confidence,
     Digest,
     Execution,
     Key,
+    Label,
     PublicKey,
     Purpose,
+    Ratification,
+    ReviewBasis,
     Roster,
     Seq,
     Signature,
     State,
     Terms,
+    UndoState,
 )
 
 BALLOT_TOPIC = "ballot"
@@ -44,16 +49,25 @@ class BallotPaper(Struct, frozen=True, omit_defaults=True):
     id: str
     round: int
     purpose: Purpose
-    deadline: datetime
+    deadline: datetime | None
     proposal: str
     attachments: list[Attachment]
     earlier: list[VoteView] = []
     trace: str | None = None
+    execution: Execution = Execution.UNCLAIMED
 
 
 class UndoView(Struct, frozen=True):
     action: str
     args: Any
+
+
+class AuditView(Struct, frozen=True):
+    """Whether quorum was there when the proposal opened, who was reachable, and what came of it."""
+
+    result: Audit
+    quorum: bool
+    reachable: list[str]
 
 
 class Decision(Struct, frozen=True):
@@ -64,7 +78,7 @@ class Decision(Struct, frozen=True):
     args: Any
     state: State
     execution: Execution
-    ratification: str | None
+    ratification: Ratification | None
     # Dissent comes first. While a round is open, only the viewer's own vote in it is here.
     votes: list[VoteView]
     seq: int
@@ -90,6 +104,18 @@ class Decision(Struct, frozen=True):
     withheld: bool
     # The parts whose text has been erased, such as "args" or "reason:ash".
     erased: list[str]
+    audit: AuditView
+    # Raised by the trigger service, as a question with nothing to run.
+    automatic: bool
+    revision: str | None
+    # Who could not judge, and why. It is sealed as the votes are.
+    failures: dict[str, str]
+    self_review: dict[str, bool | None] | None
+    break_glass_reason: str | None
+    ratification_basis: ReviewBasis | None
+    ratifiers: tuple[str, ...]
+    undo_state: UndoState | None
+    undo_detail: str | None
     # In the reply to a proposer that sits on the council: the ballot on which it is to approve.
     ballot: BallotPaper | None = None
 
@@ -99,7 +125,7 @@ class Decision(Struct, frozen=True):
 
     @property
     def undecided(self) -> bool:
-        return self.state in (State.PENDING, State.ESCALATED)
+        return self.state in (State.PENDING, State.ESCALATED, State.DEFERRED)
 
     @property
     def dissent(self) -> list[VoteView]:
@@ -120,12 +146,13 @@ class Verdict(Struct, frozen=True):
     obstacle: Problem | None
 
 
-class Standing(Struct, frozen=True):
+class Standing(Struct, frozen=True, omit_defaults=True):
     """Where a proposal stands after a command."""
 
     id: str
     state: State
     execution: Execution
+    ratification: Ratification | None = None
 
 
 class Undo(Struct, frozen=True, forbid_unknown_fields=True):
@@ -141,6 +168,7 @@ class Propose(Request[Decision], frozen=True):
     rationale: str | None = None
     undo: Undo | None = None
     facts: Raw = Raw(b"null")
+    revision: Label | None = None
 
 
 class CastVote(Request[Standing], frozen=True):
@@ -189,8 +217,11 @@ class ShowDecision(Request[Decision], frozen=True):
 
 
 class ShowBallot(Request[BallotPaper], frozen=True):
+    """The sender's latest ballot. An approver who would break the glass asks for the present round's."""
+
     verb = "quorum.ballot"
     id: str
+    as_approver: bool = False
 
 
 class InboxPage(Struct, frozen=True):
@@ -222,6 +253,7 @@ class ReadLog(Request[LogPage], frozen=True):
     since: Annotated[datetime, Meta(tz=True)] | None = None
     before: Seq | None = None
     limit: Annotated[int, Meta(ge=1)] = 20
+    audit: Audit | None = None
 
 
 class Workload(Struct, frozen=True):
@@ -229,6 +261,7 @@ class Workload(Struct, frozen=True):
 
     pending: int
     escalated: int
+    deferred: int
     unclaimed: int
     claimed: int
     unknown: int

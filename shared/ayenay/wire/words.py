@@ -13,6 +13,8 @@ Signature = Annotated[bytes, Meta(min_length=64, max_length=64)]
 Confidence = Annotated[str, Meta(pattern=r"^(0(\.[0-9]{1,6})?|1(\.0{1,6})?)\Z")]
 Key = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,256}\Z")]
 Label = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,64}\Z")]
+# A few words that stand in an entry itself, and so can never be erased.
+Note = Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f]{1,200}\Z")]
 Seq = Annotated[int, Meta(ge=0, lt=2**62)]
 
 
@@ -30,6 +32,8 @@ class State(StrEnum):
     EXPIRED = "expired"
     WITHDRAWN = "withdrawn"
     ESCALATED = "escalated"
+    DEFERRED = "deferred"
+    PROVISIONAL = "provisional"
 
 
 class Execution(StrEnum):
@@ -47,6 +51,57 @@ class Basis(StrEnum):
     POLICY = "policy"
     OVERRIDE = "override"
     DEADLINE = "deadline"
+    PROVISIONAL = "provisional"
+    BREAK_GLASS = "break_glass"
+
+
+class Ratification(StrEnum):
+    PENDING = "pending"
+    RATIFIED = "ratified"
+    REJECTED = "rejected"
+    OVERDUE = "overdue"
+
+
+class ReviewBasis(StrEnum):
+    """What a ratification, or its refusal, rests on."""
+
+    VOTES = "votes"
+    SILENCE = "silence"
+    HUMAN = "human"
+
+
+class UndoState(StrEnum):
+    DUE = "due"
+    OFFERED = "offered"
+    CLAIMED = "claimed"
+    DONE = "done"
+    FAILED = "failed"
+    IMPOSSIBLE = "impossible"
+    UNKNOWN = "unknown"
+
+
+class Audit(StrEnum):
+    """What the presence or absence of quorum did to a proposal."""
+
+    PROCEEDED = "proceeded"
+    BLOCKED = "blocked"
+    DEGRADED_PROVISIONAL = "degraded-provisional"
+
+
+class Trigger(StrEnum):
+    """What raises a proposal automatically."""
+
+    FAILURES = "failures"
+    QUORUM = "quorum"
+    DRIFT = "drift"
+    SKILL_GAP = "skill_gap"
+    CVE = "cve"
+    RELEASE = "release"
+
+
+class Mode(StrEnum):
+    STANDARD = "standard"
+    DEGRADED = "degraded"
 
 
 class Purpose(StrEnum):
@@ -54,6 +109,9 @@ class Purpose(StrEnum):
 
     VOTE = "vote"
     OVERRIDE = "override"
+    # After the fact: by the council, and where that ends in no answer, by a person.
+    RATIFICATION = "ratification"
+    SETTLEMENT = "settlement"
 
 
 class Class(StrEnum):

@@ -1,5 +1,6 @@
 """An approval covers one action with its exact arguments, once."""
 
+from datetime import datetime
 from typing import Any
 
 from ayenay.core.directory import Directory
@@ -12,7 +13,13 @@ from ayenay.wire.words import Execution
 
 
 def claim(
-    proposal: Proposal, directory: Directory, member: str, request: Claim, args: dict[str, Any], same_args: bool
+    proposal: Proposal,
+    directory: Directory,
+    now: datetime,
+    member: str,
+    request: Claim,
+    args: dict[str, Any],
+    same_args: bool,
 ) -> GrantClaimed | None:
     """Only the claim that holds the lease can be repeated, and only while it holds it."""
     require_proposer(proposal, member, "claim it")
@@ -22,7 +29,7 @@ def claim(
     if retry:
         return None
     event = GrantClaimed(proposal.id, member, request.key, request.lease_s)
-    check_claim(proposal, event, directory, lambda: args)
+    check_claim(proposal, event, directory, now, lambda: args)
     return event
 
 

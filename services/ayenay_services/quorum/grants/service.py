@@ -1,9 +1,12 @@
 """Wires claims, leases and outcomes."""
 
 from ayenay.core import limits, signing, values
+from ayenay.wire.entries import GrantClaimed
 from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Standing
 from ayenay.wire.words import Execution
+from ayenay_services.quorum.case import Case, fingerprint
 from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.grants import rules
 
 
@@ -16,14 +19,13 @@ class Grants:
 
     async def claim(self, sender: str, request: Claim) -> Standing:
         args = values.parse("args", request.args).value
-        fingerprint = values.fingerprint(args)
-        return await self._desk.command(
-            sender,
-            request.id,
-            lambda case, docket: rules.claim(
-                case.proposal, docket.directory, sender, request, args, fingerprint == case.fingerprint
-            ),
-        )
+        claimed = values.fingerprint(args)
+
+        def rule(case: Case, docket: Docket) -> GrantClaimed | None:
+            same_args = fingerprint(case.proposal.opened.action, claimed) == case.fingerprint
+            return rules.claim(case.proposal, docket.directory, docket.batch.now, sender, request, args, same_args)
+
+        return await self._desk.command(sender, request.id, rule)
 
     async def renew(self, sender: str, request: RenewLease) -> Standing:
         return await self._desk.command(

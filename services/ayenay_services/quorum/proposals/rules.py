@@ -1,5 +1,7 @@
 """What may be proposed, and who may take it back."""
 
+from collections.abc import Collection, Mapping
+from datetime import datetime
 from hashlib import sha256
 
 from msgspec import Struct
@@ -7,8 +9,9 @@ from msgspec import Struct
 from ayenay.core import limits, values
 from ayenay.core.directory import Directory
 from ayenay.core.names import check_action
-from ayenay.core.procedures.admission import admit, check_withdrawal
+from ayenay.core.procedures.admission import admit, check_withdrawal, undo_class
 from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.self_review import read_answers
 from ayenay.core.values import Arguments
 from ayenay.wire.entries import ProposalOpened, ProposalWithdrawn
 from ayenay.wire.errors import Code, Error
@@ -25,6 +28,8 @@ class Content(Struct, frozen=True):
     undo_action: str | None
     undo_args: Arguments | None
     facts: Arguments | None
+    answers: dict[str, bool]
+    revision: str | None
 
     def texts(self) -> tuple[str | None, ...]:
         """In the order of `ProposalOpened.attachments`."""
@@ -45,33 +50,42 @@ def read_content(request: Propose) -> Content:
     if undo:
         check_action(undo.action)
     limits.check_size("facts", len(request.facts), limits.TEXT_BYTES)
+    facts = None if bytes(request.facts) == b"null" else values.parse("facts", request.facts)
     return Content(
         action=request.action,
         args=values.parse("args", request.args),
         rationale=request.rationale or None,
         undo_action=undo.action if undo else None,
         undo_args=values.parse("the undo's args", undo.args) if undo else None,
-        facts=None if bytes(request.facts) == b"null" else values.parse("facts", request.facts),
+        facts=facts,
+        answers=read_answers(facts.value if facts else None),
+        revision=request.revision,
     )
 
 
+class Draft(Struct, frozen=True):
+    """A proposal, before policy has had its say. `digests` are in the order of `Content.texts`."""
+
+    id: str
+    deployment: str
+    proposer: str
+    content: Content
+    digests: list[str | None]
+
+
 def open_proposal(
-    directory: Directory,
-    deployment: str,
-    id: str,
-    proposer: str,
-    content: Content,
-    digests: list[str | None],
-    undecided: int,
+    draft: Draft, directory: Directory, now: datetime, undecided: int, silent: Mapping[str, Collection[str]]
 ) -> ProposalOpened:
-    """Policy picks the rule. It and the roster are frozen into the proposal."""
+    """Policy picks the rule. It and the roster are frozen into the proposal, with who is failing probes."""
+    proposer, content = draft.proposer, draft.content
     if undecided >= limits.OPEN_PROPOSALS:
         raise Error(Code.TOO_MANY_OPEN, f"{proposer} is at the limit of {limits.OPEN_PROPOSALS:,} open proposals")
-    terms, roster = admit(directory, proposer, content.action, content.args.value)
-    args, rationale, undo_args, facts = digests
+    terms, roster = admit(directory, now, proposer, content.action, content.args.value)
+    args, rationale, undo_args, facts = draft.digests
+    undo = content.undo_action and content.undo_args
     return ProposalOpened(
-        id=id,
-        deployment=deployment,
+        id=draft.id,
+        deployment=draft.deployment,
         proposer=proposer,
         action=content.action,
         args=str(args),
@@ -82,6 +96,10 @@ def open_proposal(
         undo_action=content.undo_action,
         undo_args=undo_args,
         facts=facts,
+        undo_class=undo_class(directory, proposer, str(content.undo_action), undo.value) if undo else None,
+        answers=content.answers,
+        revision=content.revision,
+        silent=tuple(name for name in silent.get(terms.council, ()) if name in roster.members and name != proposer),
     )
 
 

@@ -9,9 +9,10 @@ from ayenay.core.procedures.grants import undermined
 from ayenay.wire.entries import GrantExpired, ProposalOpened
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Propose, Standing, Withdraw
+from ayenay.wire.words import State
 from ayenay_services.platform.batch import Texts, read_entries, read_texts
 from ayenay_services.quorum import views
-from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.case import Case, fingerprint
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Arrival, Docket
 from ayenay_services.quorum.proposals import rules
@@ -28,23 +29,24 @@ class Proposals:
     async def propose(self, sender: str, request: Propose) -> Decision:
         content = rules.read_content(request)
         digests, texts = signing.attach(*content.texts())
-        fingerprint = values.fingerprint(content.args.value)
-        arrival = Arrival(sender, request.key and f"{sender} {request.key}", content.identity(sender, fingerprint))
-        id = secrets.token_hex(10)
+        args = values.fingerprint(content.args.value)
+        key = request.key and f"{sender} {request.key}"
+        arrival = Arrival(sender, key, content.identity(sender, args), fingerprint(content.action, args))
+        draft = rules.Draft(secrets.token_hex(10), self._deployment, sender, content, digests)
 
         def step(docket: Docket) -> tuple[Case, Docket]:
-            docket.directory.member(sender)
+            docket.directory.check_proposer(sender)
             if case := _join(docket, arrival, content):
                 return case, docket
-            undecided = docket.undecided(sender)
-            event = rules.open_proposal(docket.directory, self._deployment, id, sender, content, digests, undecided)
-            return docket.open(event, texts, arrival, fingerprint, trace if tracing.is_sampled(trace) else None), docket
+            now, undecided = docket.batch.now, docket.undecided(sender)
+            event = rules.open_proposal(draft, docket.directory, now, undecided, docket.silent)
+            return docket.open(event, texts, arrival, trace if tracing.is_sampled(trace) else None), docket
 
         with tracing.span("open", attributes={"ayenay.action": content.action}):
             trace = tracing.traceparent()
             case, docket = await self._desk.journal.submit(arrival, step)
-        if case.proposal.id == id:
-            return _reply(case, docket.directory, docket.opened[id].entry, texts)
+        if case.proposal.id == draft.id:
+            return _reply(case, docket.directory, docket.opened[draft.id].entry, texts)
         return await self._found_again(case, docket.directory, content)
 
     async def withdraw(self, sender: str, request: Withdraw) -> Standing:
@@ -91,6 +93,6 @@ def _difference(opened: ProposalOpened, texts: Texts, content: Content) -> str |
 
 def _reply(case: Case, directory: Directory, entry: bytes, texts: Texts) -> Decision:
     proposal, proposer = case.proposal, case.proposal.opened.proposer
-    votes_too = proposer in proposal.opened.roster.members and proposer in proposal.awaited()
+    votes_too = proposal.state is State.PENDING and proposer in proposal.awaited()
     ballot = views.ballot(case, len(proposal.rounds), entry, texts) if votes_too else None
     return views.decision(case, proposer, directory, texts, ballot)

@@ -1,9 +1,10 @@
 """Takes a vote whose signature has been checked."""
 
 from ayenay.core.directory import Directory
-from ayenay.core.procedures.admission import check_vote, not_a_voter
+from ayenay.core.procedures.admission import check_delivery, check_vote, not_a_voter, require_approver
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.wire.entries import VoteCast
+from ayenay.wire.degraded import ReportFailure
+from ayenay.wire.entries import BallotDelivered, JudgingFailed, VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import CastVote
 
@@ -24,8 +25,23 @@ def cast(proposal: Proposal, directory: Directory, member: str, vote: CastVote, 
     return event
 
 
-def round_for(proposal: Proposal, member: str) -> int:
+def deliver(proposal: Proposal, member: str, number: int) -> BallotDelivered | None:
+    round = proposal.open_round
+    news = round and number == len(proposal.rounds) and member in proposal.awaited() - round.delivered.keys()
+    return BallotDelivered(proposal.id, member, number) if news else None
+
+
+def report_failure(proposal: Proposal, member: str, request: ReportFailure) -> JudgingFailed | None:
+    """The first report of a round stands, so that a failing voter cannot fill the ledger."""
+    check_delivery(proposal, event := JudgingFailed(proposal.id, member, request.round, request.cause))
+    return None if proposal.rounds[-1].delivered.get(member) else event
+
+
+def round_for(proposal: Proposal, member: str, as_approver: bool) -> int:
     """The latest round in which the member has a vote."""
+    if as_approver:
+        require_approver(proposal, member)
+        return len(proposal.rounds)
     for number in range(len(proposal.rounds), 0, -1):
         if member in proposal.contest(number).voters():
             return number

@@ -1,6 +1,7 @@
 """The shape of policy.toml, and the checks that a file must pass to be applied."""
 
 import re
+from enum import StrEnum
 from fractions import Fraction
 from typing import Annotated, Self
 
@@ -12,7 +13,7 @@ from ayenay.core.durations import Duration
 from ayenay.core.names import ACTION, NAME, check_name, suggestion
 from ayenay.core.policy.conditions import Condition
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Class, Procedure
+from ayenay.wire.words import Class, Procedure, Trigger
 
 NAMED_THRESHOLDS = {"action": "3/5", "policy": "4/5", "charter": "1/1"}
 
@@ -35,10 +36,64 @@ class Threshold(str):
         return cls(text)
 
 
+class Health(Struct, frozen=True):
+    probe_every: Duration = Duration(10)
+    failures: Annotated[int, Meta(ge=1, le=1000)] = 3
+    degrade_after: Duration = Duration(600)
+    # How long a member must have signed no vote. None stands for `degrade_after`.
+    idle_for: Duration | None = None
+    restore_after: Duration = Duration(30)
+    matching_revisions: bool = False
+    audit_every: Duration = Duration(7200)
+
+
+class Budget(Struct, frozen=True):
+    """What each proposer may do provisionally in one episode."""
+
+    decisions: Annotated[int, Meta(ge=0, le=limits.OPEN_PROPOSALS)] = 20
+    time: Duration = Duration(86_400)
+
+
+class Review(Struct, frozen=True):
+    window: Duration = Duration(86_400)
+    # How long an undo waits for its proposer's newer reviews to end, so that the newest is undone first.
+    undo_grace: Duration = Duration(10)
+
+
+class OnSilence(StrEnum):
+    RATIFY = "ratify"
+    ESCALATE = "escalate"
+
+
+class ClassSettings(Struct, frozen=True):
+    on_silence: OnSilence
+
+
+class Classes(Struct, frozen=True):
+    """A critical action is never provisional, so it has nothing to set."""
+
+    routine: ClassSettings = ClassSettings(OnSilence.RATIFY)
+    consensus: ClassSettings = ClassSettings(OnSilence.ESCALATE)
+    emergency: ClassSettings = ClassSettings(OnSilence.ESCALATE)
+
+    def silence_ratifies(self, class_: Class) -> bool:
+        return class_ is not Class.CRITICAL and getattr(self, class_).on_silence is OnSilence.RATIFY
+
+
+class Triggers(Struct, frozen=True):
+    window: Duration = Duration(7200)
+    failures: Annotated[int, Meta(ge=1, le=1000)] = 3
+    failures_within: Duration = Duration(7200)
+    off: tuple[Trigger, ...] = ()
+
+
 class Council(Struct, frozen=True):
     threshold: Threshold = Threshold("2/3")
     # None stands for the human admins.
     approvers: Names | None = None
+    health: Health = Health()
+    budget: Budget = Budget()
+    ratification: Review = Review()
 
 
 class Rule(Struct, frozen=True, rename={"class_": "class"}):
@@ -58,9 +113,9 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     grant: Duration = Duration(900)
 
     def __post_init__(self) -> None:
-        _check_pattern("action", self.action, ACTION, "action name")
+        check_pattern("action", self.action, ACTION, "action name")
         for pattern in self.proposers:
-            _check_pattern("proposer", pattern, NAME, "member name")
+            check_pattern("proposer", pattern, NAME, "member name")
         if self.procedure is not Procedure.ACTIVE:
             for demand in ("threshold", "humans", "families", "veto", "recuse", "escalate"):
                 if getattr(self, demand):
@@ -71,7 +126,7 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
         return (self.proposer,) if isinstance(self.proposer, str) else self.proposer
 
 
-def _check_pattern(key: str, pattern: str, names: re.Pattern[str], noun: str) -> None:
+def check_pattern(key: str, pattern: str, names: re.Pattern[str], noun: str) -> None:
     if not names.fullmatch(pattern.replace("*", "x").replace("?", "x")):
         raise ValueError(f"{key} = {pattern[:80]!r} fits no {noun}; the wildcards are * and ?")
 
@@ -80,6 +135,12 @@ class Policy(Struct):
     default_council: str = ""
     councils: dict[str, Council] = {}
     rules: tuple[Rule, ...] = ()
+    classes: Classes = Classes()
+    triggers: Triggers = Triggers()
+
+    def council(self, name: str) -> Council:
+        """One that is no longer declared may still have proposals to finish, and has the defaults."""
+        return self.councils.get(name) or Council()
 
     def check_council(self, name: str, place: str = "") -> None:
         if name not in self.councils:

@@ -1,24 +1,50 @@
 """Which entries a member may add to the record. Each check raises the refusal that the member is given."""
 
+from datetime import datetime
 from typing import Any
 
 from ayenay.core.directory import Directory
 from ayenay.core.procedures.grants import ReadArgs, obstacle
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.tally import Contest
-from ayenay.wire.entries import GrantClaimed, OutcomeReported, ProposalEvent, ProposalWithdrawn, VoteCast
+from ayenay.wire.entries import (
+    BallotDelivered,
+    GlassBroken,
+    GrantClaimed,
+    OutcomeReported,
+    ProposalEvent,
+    ProposalWithdrawn,
+    UndoClaimed,
+    UndoEnded,
+    VoteCast,
+)
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Choice, Execution, Kind, Procedure, Role, Roster, Terms
+from ayenay.wire.words import Choice, Class, Execution, Procedure, Role, Roster, Terms, UndoState
 
 
-def admit(directory: Directory, proposer: str, action: str, args: dict[str, Any]) -> tuple[Terms, Roster]:
+def admit(
+    directory: Directory, now: datetime, proposer: str, action: str, args: dict[str, Any]
+) -> tuple[Terms, Roster]:
     """The rule and the roster that policy gives a new proposal."""
-    directory.member(proposer)
+    directory.check_proposer(proposer)
+    if problem := directory.freeze(action, now):
+        raise Error.of(problem)
     terms = directory.rulebook.match(action, proposer, args).terms
     roster = directory.roster(terms, proposer)
     if why := cannot_pass(terms, roster, proposer, directory):
         raise Error(Code.CANNOT_PASS, f"{action} could never pass: {why}")
     return terms, roster
+
+
+def undo_class(directory: Directory, proposer: str, action: str, args: dict[str, Any]) -> Class:
+    """An undo runs on a rejection, with no vote of its own. One that policy would refuse counts as critical."""
+    try:
+        terms = directory.rulebook.match(action, proposer, args).terms
+    except Error:
+        return Class.CRITICAL
+    if terms.procedure is Procedure.NONE:
+        return Class.ROUTINE
+    return Class.CRITICAL if terms.procedure is Procedure.DENY else terms.class_
 
 
 def cannot_pass(terms: Terms, roster: Roster, proposer: str, directory: Directory) -> str | None:
@@ -54,15 +80,23 @@ def not_a_voter(proposal: Proposal, member: str) -> Error:
     return Error(Code.NOT_ON_COUNCIL, f"{member} is not on the roster of {proposal.id} (council {council})")
 
 
-def check(proposal: Proposal, event: ProposalEvent, directory: Directory, args: ReadArgs) -> None:
-    """The check for any event that a member causes, other than a vote."""
+def check(proposal: Proposal, event: ProposalEvent, directory: Directory, now: datetime, args: ReadArgs) -> None:
+    """The check for any event that a member causes, other than a vote, and apart from any signature."""
     match event:
         case ProposalWithdrawn():
             check_withdrawal(proposal, event, directory)
         case GrantClaimed():
-            check_claim(proposal, event, directory, args)
+            check_claim(proposal, event, directory, now, args)
         case OutcomeReported():
             check_outcome(proposal, event, directory)
+        case BallotDelivered():
+            check_delivery(proposal, event)
+        case GlassBroken():
+            check_break_glass(proposal, event, directory)
+        case UndoClaimed():
+            check_undo_claim(proposal, event, directory, now)
+        case UndoEnded():
+            check_undo_report(proposal, event, directory)
 
 
 def check_withdrawal(proposal: Proposal, withdrawal: ProposalWithdrawn, directory: Directory) -> None:
@@ -73,22 +107,73 @@ def check_withdrawal(proposal: Proposal, withdrawal: ProposalWithdrawn, director
         raise Error(Code.WRONG_STATE, f"{proposal.id} is {standing}, so it cannot be withdrawn")
 
 
-def check_claim(proposal: Proposal, claim: GrantClaimed, directory: Directory, args: ReadArgs) -> None:
+def check_claim(proposal: Proposal, claim: GrantClaimed, directory: Directory, now: datetime, args: ReadArgs) -> None:
     require_proposer(proposal, claim.member, "claim it")
-    if problem := obstacle(proposal, directory, args):
+    if problem := obstacle(proposal, directory, now, args):
         raise Error.of(problem)
 
 
 def check_outcome(proposal: Proposal, report: OutcomeReported, directory: Directory) -> None:
     """The executor reports, however late. Once its lease has lapsed, a person may settle it too."""
-    member = directory.member(report.by)
-    in_charge = Role.ADMIN in member.roles or member.name in directory.council(proposal.opened.rule.council).approvers
-    if not (proposal.execution is Execution.UNKNOWN and member.kind is Kind.HUMAN and in_charge):
+    if proposal.execution is not Execution.UNKNOWN:
         require_proposer(proposal, report.by, "report its outcome, or a person once its lease has lapsed")
+    elif report.by != proposal.opened.proposer:
+        directory.person_in_charge(report.by, proposal.opened.rule.council, to="settle another's outcome")
     if proposal.execution is Execution.UNCLAIMED:
         raise Error(Code.WRONG_STATE, f"{proposal.id} has not been claimed, so it has no outcome")
     if not proposal.allows(OutcomeReported) or report.outcome not in (Execution.SUCCEEDED, Execution.FAILED):
         raise Error(Code.CONFLICT, f"{proposal.id} is already on record as {proposal.execution}")
+
+
+def check_delivery(proposal: Proposal, delivery: BallotDelivered) -> None:
+    if delivery.round != len(proposal.rounds) or delivery.member not in proposal.awaited():
+        raise Error(
+            Code.WRONG_STATE, f"{delivery.member} has no open ballot in round {delivery.round} of {proposal.id}"
+        )
+
+
+def check_break_glass(proposal: Proposal, event: GlassBroken, directory: Directory) -> None:
+    opened = proposal.opened
+    require_approver(proposal, event.by)
+    if event.by not in directory.council(opened.rule.council).approvers:
+        raise Error(Code.FORBIDDEN, f"{event.by} is no longer an approver of {opened.rule.council}")
+    if event.key != directory.member(event.by).keys.ballot:
+        raise Error(Code.BAD_SIGNATURE, f"it is not signed with {event.by}'s current ballot key")
+    if not proposal.allows(GlassBroken) or opened.automatic:
+        raise Error(Code.WRONG_STATE, f"{proposal.id} is {proposal.state}; the glass is for an action that still waits")
+    if event.round != len(proposal.rounds):
+        raise Error(Code.WRONG_STATE, f"{proposal.id} has moved on to another round; look at it again")
+
+
+def check_undo_claim(proposal: Proposal, claim: UndoClaimed, directory: Directory, now: datetime) -> None:
+    require_proposer(proposal, claim.member, "undo it")
+    if not proposal.allows(UndoClaimed):
+        code = Code.ALREADY_CLAIMED if proposal.undo_claim else Code.WRONG_STATE
+        raise Error(code, f"{proposal.id} has no undo on offer; its undo is {proposal.undo or 'not due'}")
+    if problem := directory.freeze(str(proposal.opened.undo_action), now):
+        raise Error.of(problem)
+
+
+def check_undo_report(proposal: Proposal, report: UndoEnded, directory: Directory) -> None:
+    """The proposer reports on the undo that it claimed, however late. A person deals with one that was not done."""
+    if report.result not in (UndoState.DONE, UndoState.FAILED, UndoState.IMPOSSIBLE):
+        raise Error(Code.MALFORMED, "an undo is done, failed or impossible")
+    if report.settles:
+        directory.person_in_charge(str(report.by), proposal.opened.rule.council, to="settle an undo")
+        allowed = proposal.undo_needs_a_person or proposal.undo in (UndoState.DUE, UndoState.OFFERED)
+    else:
+        require_proposer(proposal, str(report.by), "report on its undo")
+        allowed = proposal.undo in (UndoState.CLAIMED, UndoState.UNKNOWN)
+    if not allowed:
+        raise Error(
+            Code.WRONG_STATE, f"the undo of {proposal.id} is {proposal.undo or 'not due'}, and awaits no such report"
+        )
+
+
+def require_approver(proposal: Proposal, member: str) -> None:
+    if member not in proposal.opened.roster.approvers:
+        who = f"an approver of {proposal.opened.rule.council} other than the proposer"
+        raise Error(Code.FORBIDDEN, f"only {who} may break the glass, and {member} is none")
 
 
 def require_proposer(proposal: Proposal, member: str, to: str) -> None:

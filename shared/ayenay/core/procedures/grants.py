@@ -1,14 +1,17 @@
 """Whether a grant can be claimed."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 from msgspec.structs import replace
 
 from ayenay.core.directory import Directory
-from ayenay.core.procedures.proposal import UNDECIDED, Proposal
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.states import UNDECIDED
+from ayenay.wire.entries import GlassBroken
 from ayenay.wire.errors import Code, Error, Problem
-from ayenay.wire.words import Basis, Choice, Execution, State
+from ayenay.wire.words import Basis, Execution, State
 
 # Called only if the policy has changed, since reading large arguments takes time. None if they were erased.
 ReadArgs = Callable[[], dict[str, Any] | None]
@@ -16,15 +19,18 @@ ReadArgs = Callable[[], dict[str, Any] | None]
 _ENDINGS = {State.REJECTED: Code.REJECTED, State.EXPIRED: Code.EXPIRED, State.WITHDRAWN: Code.WITHDRAWN}
 
 
-def obstacle(proposal: Proposal, directory: Directory, args: ReadArgs) -> Problem | None:
+def obstacle(proposal: Proposal, directory: Directory, now: datetime, args: ReadArgs) -> Problem | None:
     """Why the proposer cannot claim it now; None if it can."""
     if proposal.execution is not Execution.UNCLAIMED:
         return Problem(Code.ALREADY_CLAIMED, f"{proposal.id} was already claimed, and is {proposal.execution}")
     if proposal.state in UNDECIDED:
-        return Problem(Code.UNDECIDED, f"{proposal.id} is still {proposal.state}")
+        reason = f": {proposal.why}" if proposal.state is State.DEFERRED else ""
+        return Problem(Code.UNDECIDED, f"{proposal.id} is still {proposal.state}{reason}")
     if not proposal.unspent:
         return Problem(_ENDINGS[proposal.state], f"{proposal.id} is {proposal.state}: {proposal.why}")
-    return undermined(proposal, directory, args)
+    if proposal.opened.automatic:
+        return Problem(Code.FORBIDDEN, f"{proposal.id} is a question for the council, with nothing to run")
+    return undermined(proposal, directory, args) or directory.freeze(proposal.opened.action, now)
 
 
 def undermined(proposal: Proposal, directory: Directory, args: ReadArgs) -> Problem | None:
@@ -61,11 +67,13 @@ def _same_demands(proposal: Proposal, directory: Directory, args: dict[str, Any]
 def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
     if proposal.basis is Basis.POLICY:
         return []
-    contest = proposal.contest(len(proposal.rounds))
-    approving = {member for member, vote in proposal.rounds[-1].tally().items() if vote is Choice.APPROVE}
-    seated = {*contest.terms.veto, *(() if proposal.basis is Basis.OVERRIDE else contest.roster.members)}
-    seated.update(directory.council(contest.terms.council).approvers)
+    approvers = directory.council(proposal.opened.rule.council).approvers
+    if isinstance(proposal.exception, GlassBroken):
+        return [] if proposal.exception.by in approvers else [proposal.exception.by]
+    contest, approving = proposal.contest(len(proposal.rounds)), proposal.rounds[-1].approving()
+    seated = {*contest.terms.veto, *approvers, *(() if proposal.basis is Basis.OVERRIDE else contest.roster.members)}
     gone = {each for each in approving | contest.consented if each not in seated or not directory.serves(each)}
+    # A provisional grant has fewer approvals than its rule needs, so it needed each of them.
     if gone and replace(contest, consented=contest.consented - gone).shortfall(approving - gone):
         return sorted(gone)
     return []

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from ayenay.wire.words import Choice, Purpose, Roster, Terms
 
+_BY_PEOPLE = (Purpose.OVERRIDE, Purpose.SETTLEMENT)
+
 
 class Result(Enum):
     WON = "won"
@@ -34,25 +36,27 @@ class Contest(Struct, frozen=True):
     roster: Roster
     proposer: str
     purpose: Purpose = Purpose.VOTE
-    # The veto holders that have already approved, in an earlier round.
+    # Those whose approval in an earlier round stands: the proposer's, and in an override the veto holders'.
     consented: frozenset[str] = frozenset()
 
     def voters(self) -> set[str]:
         holders = set(self.terms.veto) - self.consented
+        if self.purpose is Purpose.SETTLEMENT:
+            return set(self.roster.approvers)
         if self.purpose is Purpose.OVERRIDE:
             return {*self.roster.approvers, *holders}
         if self.proposer not in self.roster.members:
             holders.discard(self.proposer)
-        return {*self.roster.members, *(self.roster.approvers if self.terms.humans else ()), *holders}
+        return {*self.roster.members, *(self.roster.approvers if self.terms.humans else ()), *holders} - self.consented
 
     def count(self, votes: Mapping[str, Choice]) -> Tally:
         """Decided as soon as the missing votes cannot change the result."""
         approving = {member for member, vote in votes.items() if vote is Choice.APPROVE}
-        if self.purpose is Purpose.OVERRIDE and (against := [m for m in votes if votes[m] is Choice.REJECT]):
+        if self.purpose in _BY_PEOPLE and (against := [m for m in votes if votes[m] is Choice.REJECT]):
             return Tally(Result.LOST, f"rejected by {against[0]}")
         lacking = self.shortfall(approving)
         if lacking is None:
-            return Tally(Result.WON, f"approved by {', '.join(sorted(approving))}")
+            return Tally(Result.WON, f"approved by {', '.join(sorted(approving | self.consented))}")
         if hopeless := self.shortfall(approving | (self.voters() - votes.keys())):
             return Tally(Result.LOST, f"it needs {hopeless}, and can no longer get that")
         return Tally(Result.PENDING, f"it needs {lacking}")
@@ -60,10 +64,12 @@ class Contest(Struct, frozen=True):
     def shortfall(self, approving: Set[str]) -> str | None:
         """What is still needed if just these members approve. More approvals never need more."""
         terms, roster = self.terms, self.roster
-        for holder in terms.veto:
-            if holder not in approving and holder not in self.consented:
-                return f"the approval of {holder}, who holds a veto"
+        approving = approving | self.consented if self.consented and self.purpose not in _BY_PEOPLE else approving
         others = approving - {self.proposer}
+        if self.purpose is Purpose.SETTLEMENT:
+            return None if others else _approvals(1, "approver")
+        if lacking := self.veto_shortfall(approving):
+            return lacking
         if self.purpose is Purpose.OVERRIDE:
             # An override stands in for the fraction and the families, never for a veto or for people.
             people = max(1, terms.humans)
@@ -73,10 +79,22 @@ class Contest(Struct, frozen=True):
             return f"{enough} of the {len(roster.members)} members of {terms.council} to approve"
         if others.isdisjoint(roster.members):
             return "the approval of a member other than the proposer"
-        if terms.humans and len(others & {*roster.humans, *roster.approvers}) < terms.humans:
-            return _approvals(terms.humans, "human") + " other than the proposer"
+        if lacking := self.human_shortfall(approving):
+            return lacking
         if terms.families and len({roster.families.get(member) for member in others} - {None}) < terms.families:
             return f"approvals from {terms.families} model families"
+        return None
+
+    def veto_shortfall(self, approving: Set[str]) -> str | None:
+        for holder in self.terms.veto:
+            if holder not in approving and holder not in self.consented:
+                return f"the approval of {holder}, who holds a veto"
+        return None
+
+    def human_shortfall(self, approving: Set[str]) -> str | None:
+        wanted, roster = self.terms.humans, self.roster
+        if wanted and len((approving - {self.proposer}) & {*roster.humans, *roster.approvers}) < wanted:
+            return _approvals(wanted, "human") + " other than the proposer"
         return None
 
 

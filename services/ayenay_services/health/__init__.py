@@ -1,0 +1,1 @@
+"""Probes, each council's mode, and unity audits."""

@@ -1,0 +1,49 @@
+"""Joins pieces of SQL into one statement, so that a batch costs one round trip each way."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Any
+
+# Some SQL, and its parameters, which it counts from $1.
+Piece = tuple[str, Sequence[Any]]
+
+
+def columns(rows: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
+    """Rows turned into one array for each column, as `unnest` takes them. With no rows there are none."""
+    return list(zip(*rows, strict=True))
+
+
+def select(pieces: Sequence[Piece]) -> Piece:
+    """One row, with a column for each piece."""
+    return _select(tuple((sql, len(values)) for sql, values in pieces)), _values(pieces)
+
+
+def write(pieces: Iterable[Piece], main: str) -> Piece:
+    """Each piece writes to a table of its own. One with no parameters has no rows to write, and is left out."""
+    pieces = [piece for piece in pieces if piece[1]]
+    return _write(tuple((sql, len(values)) for sql, values in pieces), main), _values(pieces)
+
+
+@lru_cache(maxsize=256)
+def _select(shapes: tuple[tuple[str, int], ...]) -> str:
+    return f"SELECT {', '.join(_renumbered(shapes))}"
+
+
+@lru_cache(maxsize=256)
+def _write(shapes: tuple[tuple[str, int], ...], main: str) -> str:
+    return f"WITH {', '.join(f'write{n} AS ({sql})' for n, sql in enumerate(_renumbered(shapes)))} {main}"
+
+
+def _renumbered(shapes: tuple[tuple[str, int], ...]) -> list[str]:
+    texts, before = [], 0
+    for sql, count in shapes:
+        parts = re.split(r"\$(\d+)", sql)
+        parts[1::2] = [f"${int(number) + before}" for number in parts[1::2]]
+        texts.append("".join(parts))
+        before += count
+    return texts
+
+
+def _values(pieces: Iterable[Piece]) -> list[Any]:
+    return [value for _, values in pieces for value in values]

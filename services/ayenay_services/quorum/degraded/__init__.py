@@ -1,0 +1,1 @@
+"""Provisional authority and its limits, breaking the glass, freezes, ratification and undo."""

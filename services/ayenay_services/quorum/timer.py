@@ -1,0 +1,34 @@
+"""Moves on the proposals that no member touches. Every replica looks, and the journal lets only one act."""
+
+import asyncio
+from functools import partial
+
+from ayenay_services.quorum import queries
+from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.docket import Docket
+
+_EVERY_S = 0.25
+_AT_ONCE = 256
+
+
+class Timer:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        # A replica that starts has looked at nothing, which also covers one that died halfway through.
+        self._looked_at: int | None = None
+        desk.runtime.every(_EVERY_S, self.tick)
+
+    async def tick(self) -> bool:
+        async with self._desk.runtime.reads.connection() as db:
+            overdue, revision = await queries.overdue(db, _AT_ONCE)
+        await self._catch_up(overdue)
+        if revision != self._looked_at:
+            async with self._desk.runtime.reading() as (db, directory):
+                ids = await queries.hanging_on_the_directory(db, list(filter(directory.degraded, directory.modes)))
+            for start in range(0, len(ids), _AT_ONCE):
+                await self._catch_up(ids[start : start + _AT_ONCE])
+            self._looked_at = revision
+        return len(overdue) == _AT_ONCE
+
+    async def _catch_up(self, ids: list[str]) -> None:
+        await asyncio.gather(*(self._desk.journal.submit(id, partial(Docket.case, id=id)) for id in ids))

@@ -1,0 +1,107 @@
+"""The ledger's entries. Their encoding is stored for ever: add fields with defaults, and rename nothing."""
+
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from ayenay.wire.entries.event import Event, ProposalEvent
+from ayenay.wire.entries.proposals import (
+    AttachmentErased,
+    BallotDelivered,
+    GrantClaimed,
+    GrantExpired,
+    JudgingFailed,
+    LeaseLapsed,
+    LeaseRenewed,
+    OutcomeReported,
+    ProposalEscalated,
+    ProposalOpened,
+    ProposalWithdrawn,
+    VerdictReached,
+    VoteCast,
+)
+from ayenay.wire.entries.provisional import (
+    GlassBroken,
+    ProposalDeferred,
+    ProvisionalGranted,
+    ReviewConcluded,
+    ReviewOpened,
+    ReviewReferred,
+    SelfReviewed,
+    UndoClaimed,
+    UndoEnded,
+    UndoOffered,
+    VoteResumed,
+)
+from ayenay.wire.entries.standing import (
+    POLICY_TOPIC,
+    AlertRaised,
+    BudgetExtended,
+    DeploymentFounded,
+    FreezeSet,
+    KeysRotated,
+    LogKeyRotated,
+    MemberEnrolled,
+    MemberEvent,
+    MemberRevoked,
+    MemberUpdated,
+    ModeChanged,
+    PolicyApplied,
+    UnityAudited,
+    budget_topic,
+    member_topic,
+    mode_topic,
+)
+
+AnyEvent = (
+    DeploymentFounded
+    | MemberEnrolled
+    | MemberUpdated
+    | KeysRotated
+    | MemberRevoked
+    | PolicyApplied
+    | ProposalOpened
+    | VoteCast
+    | VerdictReached
+    | ProposalEscalated
+    | ProposalWithdrawn
+    | GrantExpired
+    | GrantClaimed
+    | LeaseRenewed
+    | LeaseLapsed
+    | OutcomeReported
+    | AttachmentErased
+    | LogKeyRotated
+    | BallotDelivered
+    | JudgingFailed
+    | ModeChanged
+    | UnityAudited
+    | BudgetExtended
+    | FreezeSet
+    | AlertRaised
+    | SelfReviewed
+    | ProposalDeferred
+    | ProvisionalGranted
+    | GlassBroken
+    | VoteResumed
+    | ReviewOpened
+    | ReviewReferred
+    | ReviewConcluded
+    | UndoOffered
+    | UndoClaimed
+    | UndoEnded
+)
+
+
+class Entry(Struct, frozen=True):
+    """One line of the ledger. `seq` counts from 0 with no gaps, and `at` is the database's time."""
+
+    seq: int
+    at: datetime
+    event: AnyEvent
+
+
+# Only a service encodes an entry. Everyone else hashes the bytes that they were given.
+encode_entry = msgspec.json.Encoder(order="sorted").encode
+decode_entry = msgspec.json.Decoder(Entry).decode
