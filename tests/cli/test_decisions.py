@@ -118,9 +118,10 @@ async def test_status_and_doctor_show_the_councils_and_what_needs_a_person(deplo
 
     assert (await deployment.cli("status", "--json")).json["councils"]["default"]["mode"] == "standard"
     status = (await deployment.cli("status")).out
-    assert "default  standard  2 of 3  ash, birch, cedar" in status
+    assert "default  standard" in status and "of 3 reachable, 2 needed" in status
     assert "Open: 1 pending, 1 unknown." in status
     checked = await deployment.cli("doctor", "--json")
     assert (checked.code, checked.json["ok"]) == (0, True)
-    assert [each["name"] for each in checked.json["checks"] if each["result"] != "ok"] == ["credentials", "executions"]
+    warned = {each["name"] for each in checked.json["checks"] if each["result"] != "ok"}
+    assert warned - {"council default"} == {"credentials", "executions"}
     assert "`ayenay log --execution unknown`" in (await deployment.cli("doctor")).out

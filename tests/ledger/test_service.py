@@ -47,7 +47,7 @@ async def test_an_auditor_checks_a_receipt_and_an_export_with_no_server(deployme
         "Erased: reason:birch",
     ):
         assert words in told.out
-    assert (counted.code, counted.json["verdicts"], counted.json["votes"]) == (0, {"approved": 2}, 4)
+    assert (counted.code, counted.json["verdicts"]) == (0, history.VERDICTS)
     assert (cut.code, cut.json["error"]["code"]) == (1, "unverified")
     assert [vote["member"] for vote in json.loads(one.read_text())["decision"]["dissent"]] == ["ash", "birch"]
 

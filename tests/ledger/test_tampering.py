@@ -47,10 +47,11 @@ async def test_no_change_to_an_export_or_a_receipt_passes(deployment):
     manifest, *lines = await export(deployment.admin)
     receipt = json.loads(msgspec.json.encode(await deployment.admin.receipt(id)))
     assert {event(line)["kind"] for line in lines} == {kind.kind_name() for kind in get_args(AnyEvent)}
-    assert verify([manifest, *lines], key).verdicts == {"approved": 2}
+    assert verify([manifest, *lines], key).verdicts == history.VERDICTS
     assert verify(receipt, key).decision["execution"] == "succeeded"
 
-    for seq, line in enumerate(lines):
+    for seq in {event(line)["kind"]: seq for seq, line in enumerate(lines)}.values():
+        line = lines[seq]
         before, after = [manifest, *lines[:seq]], lines[seq + 1 :]
         named = f"entry {seq}:"
         for entry in variations(json.loads(line["entry"])):

@@ -28,6 +28,7 @@ class = "routine"
 action = "drop"
 council = "triad"
 """
+VERDICTS = {"approved": 2, "provisional": 1, "rejected on review, by votes": 1, "ratified on review, by human": 1}
 
 
 async def play(deployment):
