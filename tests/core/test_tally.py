@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ayenay.core.policy.document import Rule, parse_policy
 from ayenay.core.policy.matching import terms_of
-from ayenay.core.procedures.tally import Contest, Result, needed
+from ayenay.core.procedures.tally import Result, contest_of, needed
 from ayenay.wire.words import Choice, Purpose, Roster
 
 NAMES = ["ash", "birch", "cedar", "elm", "fir", "oak", "yew"]
@@ -37,7 +37,7 @@ def contests(draw, purpose):
         veto=draw(some(NAMES, max_size=draw(counts))),
     )
     consented = frozenset(draw(some(terms.veto)) if purpose is Purpose.OVERRIDE else ())
-    contest = Contest(terms, Roster(members, approvers, humans, families), proposer, purpose, consented)
+    contest = contest_of(terms, Roster(members, approvers, humans, families), proposer, purpose, consented)
     choices = st.sampled_from([Choice.APPROVE] * 5 + [None] * 3 + list(Choice))
     return contest, {name: vote for name in sorted(electorate(contest)) if (vote := draw(choices))}
 
@@ -81,7 +81,7 @@ def oracle(contest, votes):
 def test_a_vote_is_decided_exactly_when_the_missing_votes_cannot_change_it(case):
     contest, votes = case
 
-    assert contest.voters() == electorate(contest)
+    assert contest.voters == electorate(contest)
     assert contest.count(votes).result is oracle(contest, votes)
 
 
@@ -90,7 +90,7 @@ def test_a_vote_is_decided_exactly_when_the_missing_votes_cannot_change_it(case)
 def test_an_override_is_counted_likewise_but_one_rejection_ends_it(case):
     contest, votes = case
 
-    assert contest.voters() == electorate(contest)
+    assert contest.voters == electorate(contest)
     assert contest.count(votes).result is (Result.LOST if "reject" in votes.values() else oracle(contest, votes))
 
 
@@ -103,4 +103,4 @@ def test_a_threshold_is_the_least_count_that_reaches_the_exact_fraction():
 
 @pytest.mark.parametrize("purpose", Purpose)
 def test_an_empty_roster_never_approves(purpose):
-    assert Contest(TERMS, Roster(), "bot", purpose).count({}).result is Result.LOST
+    assert contest_of(TERMS, Roster(), "bot", purpose).count({}).result is Result.LOST

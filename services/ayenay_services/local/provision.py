@@ -97,7 +97,8 @@ class Root(msgspec.Struct):
             "max_payload": _MAX_PAYLOAD,
             "operator": issue(self.operator, "operator", public_key(self.operator), self.deployment, signers),
             "system_account": system,
-            "resolver": {"type": "full", "dir": str(folder)},
+            # Looking for an unknown account must end before the handshake does, or the client is never told why.
+            "resolver": {"type": "full", "dir": str(folder), "timeout": "500ms"},
             "resolver_preload": preloaded,
         }
         return "".join(f"{key}: {json.dumps(value, indent=2, ensure_ascii=False)}\n" for key, value in config.items())

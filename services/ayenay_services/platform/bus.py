@@ -32,6 +32,7 @@ _TOTAL_WEIGHT = 4 * _MEMBER_WEIGHT
 _INBOX_LENGTH = 256
 # Tokens of printable ASCII, with no wildcard.
 _INBOX = re.compile(r"_INBOX(?:\.[^\x00-\x20.*>\x7f-\U0010ffff]+)+")
+_ONE_LINE = re.compile(r"Expected `str` matching regex '\^\[\^\S*\{1,(\d+)}\S*'")
 _DRAIN_S = 10
 # Any request is a sign of life, which the health service hears of this often at most.
 _TELL_EVERY_S = 0.5
@@ -170,7 +171,12 @@ def _read(decode: Callable[[bytes], Any], data: bytes) -> Any:
     except RecursionError:
         raise values.too_deep("the request") from None
     except ValueError as error:
-        raise Error(Code.MALFORMED, f"the request is malformed: {str(error)[:300]}") from None
+        raise Error(Code.MALFORMED, f"the request is malformed: {_in_words(str(error))}") from None
+
+
+def _in_words(complaint: str) -> str:
+    """msgspec quotes the pattern of a key, label or note, which helps nobody."""
+    return _ONE_LINE.sub(r"Expected one line of 1 to \1 characters", complaint)[:300]
 
 
 def _failure(error: Error) -> bytes:

@@ -1,5 +1,6 @@
 """What quorum keeps for each proposal."""
 
+from collections.abc import Set
 from hashlib import sha256
 
 from msgspec import Struct
@@ -32,6 +33,6 @@ class Case(Struct, omit_defaults=True):
         """The entries that have attachments."""
         return list({part.seq for part in self.proposal.parts()})
 
-    def asked(self) -> set[str]:
+    def asked(self) -> Set[str]:
         """Who has a ballot in their inbox. A proposer approves by proposing, and is not asked."""
         return self.proposal.awaited() - {self.proposal.opened.proposer}

@@ -68,8 +68,6 @@ class Link:
                 reconnect_time_wait=0.2,  # type: ignore[arg-type]
                 # Every subject is made of checked names, or is a reply subject that the broker has parsed.
                 skip_subject_validation=True,
-                # The broker takes 2 s to give up on another deployment's account, and only then says why.
-                connect_timeout=5,
                 ping_interval=2,
                 max_outstanding_pings=4,
                 error_cb=self._failed,

@@ -186,3 +186,6 @@ class Roster(Struct, frozen=True):
     # Which of `members` are people, and the model family of those that have one.
     humans: tuple[str, ...] = ()
     families: dict[str, str] = {}
+
+    def __hash__(self) -> int:
+        return hash(self.members)

@@ -43,6 +43,6 @@ def round_for(proposal: Proposal, member: str, as_approver: bool) -> int:
         require_approver(proposal, member)
         return len(proposal.rounds)
     for number in range(len(proposal.rounds), 0, -1):
-        if member in proposal.contest(number).voters():
+        if member in proposal.contest(number).voters:
             return number
     raise not_a_voter(proposal, member)

@@ -6,7 +6,7 @@ from typing import Any
 from ayenay.core.directory import Directory
 from ayenay.core.procedures.grants import ReadArgs, obstacle
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.core.procedures.tally import Contest
+from ayenay.core.procedures.tally import contest_of
 from ayenay.wire.entries import (
     BallotDelivered,
     GlassBroken,
@@ -53,8 +53,9 @@ def cannot_pass(terms: Terms, roster: Roster, proposer: str, directory: Director
         return None
     if not roster.members:
         return f"council {terms.council} has no members to vote"
-    contest = Contest(terms, roster, proposer)
-    lacking = contest.shortfall(set(filter(directory.serves, contest.voters())))
+    if not all(map(directory.serves, terms.veto)):
+        return f"it needs the approval of its veto holders ({', '.join(terms.veto)}), who are not all enrolled"
+    lacking = contest_of(terms, roster, proposer).out_of_reach
     return lacking and f"it needs {lacking}, which council {terms.council} cannot give"
 
 
@@ -64,7 +65,7 @@ def check_vote(proposal: Proposal, vote: VoteCast, directory: Directory) -> None
         raise Error(Code.BAD_SIGNATURE, f"the vote is not signed with {vote.member}'s current ballot key")
     if not 1 <= vote.round <= len(proposal.rounds):
         raise Error(Code.WRONG_STATE, f"{proposal.id} has no round {vote.round}")
-    if vote.member not in proposal.contest(vote.round).voters():
+    if vote.member not in proposal.contest(vote.round).voters:
         raise not_a_voter(proposal, vote.member)
     round = proposal.rounds[vote.round - 1]
     if earlier := round.votes.get(vote.member):

@@ -74,6 +74,4 @@ def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
     seated = {*contest.terms.veto, *approvers, *(() if proposal.basis is Basis.OVERRIDE else contest.roster.members)}
     gone = {each for each in approving | contest.consented if each not in seated or not directory.serves(each)}
     # A provisional grant has fewer approvals than its rule needs, so it needed each of them.
-    if gone and replace(contest, consented=contest.consented - gone).shortfall(approving - gone):
-        return sorted(gone)
-    return []
+    return sorted(gone) if gone and contest.without(gone).shortfall(approving - gone) else []

@@ -1,6 +1,8 @@
 """A proposal as the fold of its entries."""
 
+from collections.abc import Set
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Self
 
 from msgspec import Struct
@@ -14,7 +16,7 @@ from ayenay.core.procedures.states import (
     UNDO_NOT_DONE,
     UNDO_UNDER_WAY,
 )
-from ayenay.core.procedures.tally import Contest
+from ayenay.core.procedures.tally import Contest, contest_of
 from ayenay.wire import entries
 from ayenay.wire.entries import Entry, ProposalOpened, VoteCast
 from ayenay.wire.errors import Code, Error
@@ -66,7 +68,7 @@ class Round(Struct, omit_defaults=True):
         return {member: cause for member, cause in self.delivered.items() if cause and member not in self.votes}
 
 
-class Proposal(Struct, omit_defaults=True):
+class Proposal(Struct, omit_defaults=True, dict=True):
     seq: int
     at: datetime
     digest: str
@@ -125,22 +127,26 @@ class Proposal(Struct, omit_defaults=True):
     def open_round(self) -> Round | None:
         return None if self.rounds[-1].closed else self.rounds[-1]
 
+    @cached_property
+    def _first_contest(self) -> Contest:
+        return contest_of(self.opened.rule, self.opened.roster, self.opened.proposer)
+
     def contest(self, number: int) -> Contest:
         """The contest of one round. Rounds count from 1."""
-        opened, round = self.opened, self.rounds[number - 1]
         if number == 1:
-            return Contest(opened.rule, opened.roster, opened.proposer)
+            return self._first_contest
+        opened, round = self.opened, self.rounds[number - 1]
         if round.purpose is Purpose.SETTLEMENT:
-            return Contest(opened.rule, Roster(approvers=round.approvers), opened.proposer, round.purpose)
+            return contest_of(opened.rule, Roster(approvers=round.approvers), opened.proposer, round.purpose)
         consented = {opened.proposer for earlier in self.rounds[: number - 1] if opened.proposer in earlier.votes}
         if round.purpose is Purpose.OVERRIDE:
             consented = (consented | self.rounds[number - 2].approving()).intersection(opened.rule.veto)
-        return Contest(opened.rule, opened.roster, opened.proposer, round.purpose, frozenset(consented))
+        return contest_of(opened.rule, opened.roster, opened.proposer, round.purpose, frozenset(consented))
 
-    def awaited(self) -> set[str]:
+    def awaited(self) -> Set[str]:
         """Who has yet to vote in the open round."""
         current = self.open_round
-        return self.contest(len(self.rounds)).voters() - current.votes.keys() if current else set()
+        return self.contest(len(self.rounds)).voters - current.votes.keys() if current else set()
 
     def objectors(self) -> set[str]:
         """Who has objected in any round, however late."""
@@ -173,12 +179,13 @@ class Proposal(Struct, omit_defaults=True):
 
     def apply(self, entry: Entry) -> None:
         event = entry.event
+        if isinstance(event, VoteCast):
+            cast = Cast(entry.seq, entry.at, event.vote, event.confidence, event.reason, event.late)
+            self.rounds[event.round - 1].votes[event.member] = cast
+            return
         if not self.allows(type(event)):
             raise Error(Code.WRONG_STATE, f"{event.kind_name()} cannot follow {self.state} and {self.execution}")
         match event:
-            case VoteCast():
-                cast = Cast(entry.seq, entry.at, event.vote, event.confidence, event.reason, event.late)
-                self.rounds[event.round - 1].votes[event.member] = cast
             case entries.VerdictReached():
                 self._settle(entry, event.state, event.why, event.basis)
             case entries.BallotDelivered():

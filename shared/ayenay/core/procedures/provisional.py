@@ -31,10 +31,10 @@ def without_quorum(
 ) -> SelfReviewed | ProposalDeferred | ProvisionalGranted | None:
     """For a vote that is still open. None if it simply goes on."""
     opened, contest = proposal.opened, proposal.contest(len(proposal.rounds))
-    present = {each for each in contest.voters() if each not in episode.missing and directory.serves(each)}
-    present |= {opened.proposer} & contest.voters()
+    present = {each for each in contest.voters if each not in episode.missing and directory.serves(each)}
+    present |= {opened.proposer} & contest.voters
     willing = round.approving() | (present - round.votes.keys())
-    if contest.shortfall(willing) is None or opened.proposer in contest.voters() - round.votes.keys():
+    if contest.shortfall(willing) is None or opened.proposer in contest.voters - round.votes.keys():
         return None
     emergency = opened.rule.class_ is Class.EMERGENCY
     hindrance = _never(proposal)

@@ -32,7 +32,7 @@ def next_step(proposal: Proposal, directory: Directory) -> Step | None:
     rejections = sum(votes.get(member) is Choice.REJECT for member in members)
     if rejections >= enough:
         return _conclude(proposal, round, Ratification.REJECTED, ReviewBasis.VOTES)
-    to_come = proposal.awaited().intersection(members) - {opened.proposer}
+    to_come = proposal.awaited() & set(members) - {opened.proposer}
     if result is Result.LOST and rejections + len(to_come) < enough:
         return _refer(proposal, round, directory, False, "the council is split")
     return None

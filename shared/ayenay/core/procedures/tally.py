@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ayenay.wire.words import Choice, Purpose, Roster, Terms
 
+_TALLIES_KEPT = 64
 _BY_PEOPLE = (Purpose.OVERRIDE, Purpose.SETTLEMENT)
 
 
@@ -29,17 +30,39 @@ def needed(threshold: str, size: int) -> int:
     return max(1, -(-size * numerator // denominator))
 
 
-class Contest(Struct, frozen=True):
-    """What one round must reach, and from whom."""
+class Contest:
+    """What one round must reach, and from whom. Most proposals share one, so `contest_of` makes each only once.
 
-    terms: Terms
-    roster: Roster
-    proposer: str
-    purpose: Purpose = Purpose.VOTE
-    # Those whose approval in an earlier round stands: the proposer's, and in an override the veto holders'.
-    consented: frozenset[str] = frozenset()
+    `consented` are those whose approval in an earlier round stands: the proposer, or in an override the veto holders.
+    """
 
-    def voters(self) -> set[str]:
+    def __init__(
+        self, terms: Terms, roster: Roster, proposer: str, purpose: Purpose, consented: frozenset[str]
+    ) -> None:
+        self.terms = terms
+        self.roster = roster
+        self.proposer = proposer
+        self.purpose = purpose
+        self.consented = consented
+        self.voters = frozenset(self._voters())
+        # What it would lack even if every voter approved.
+        self.out_of_reach = self.shortfall(self.voters)
+        self._tallies: dict[tuple[tuple[str, Choice], ...], Tally] = {}
+
+    def count(self, votes: Mapping[str, Choice]) -> Tally:
+        """Decided as soon as the missing votes cannot change the result."""
+        known = self._tallies.get(key := tuple(votes.items()))
+        if known is None:
+            if len(self._tallies) >= _TALLIES_KEPT:
+                self._tallies.clear()
+            known = self._tallies[key] = self._count(votes)
+        return known
+
+    def without(self, members: Set[str]) -> "Contest":
+        """As if these members' earlier approvals did not stand."""
+        return contest_of(self.terms, self.roster, self.proposer, self.purpose, self.consented - members)
+
+    def _voters(self) -> set[str]:
         holders = set(self.terms.veto) - self.consented
         if self.purpose is Purpose.SETTLEMENT:
             return set(self.roster.approvers)
@@ -49,15 +72,14 @@ class Contest(Struct, frozen=True):
             holders.discard(self.proposer)
         return {*self.roster.members, *(self.roster.approvers if self.terms.humans else ()), *holders} - self.consented
 
-    def count(self, votes: Mapping[str, Choice]) -> Tally:
-        """Decided as soon as the missing votes cannot change the result."""
+    def _count(self, votes: Mapping[str, Choice]) -> Tally:
         approving = {member for member, vote in votes.items() if vote is Choice.APPROVE}
         if self.purpose in _BY_PEOPLE and (against := [m for m in votes if votes[m] is Choice.REJECT]):
             return Tally(Result.LOST, f"rejected by {against[0]}")
         lacking = self.shortfall(approving)
         if lacking is None:
             return Tally(Result.WON, f"approved by {', '.join(sorted(approving | self.consented))}")
-        if hopeless := self.shortfall(approving | (self.voters() - votes.keys())):
+        if hopeless := self.shortfall(approving | (self.voters - votes.keys())):
             return Tally(Result.LOST, f"it needs {hopeless}, and can no longer get that")
         return Tally(Result.PENDING, f"it needs {lacking}")
 
@@ -96,6 +118,17 @@ class Contest(Struct, frozen=True):
         if wanted and len((approving - {self.proposer}) & {*roster.humans, *roster.approvers}) < wanted:
             return _approvals(wanted, "human") + " other than the proposer"
         return None
+
+
+@lru_cache(maxsize=256)
+def contest_of(
+    terms: Terms,
+    roster: Roster,
+    proposer: str,
+    purpose: Purpose = Purpose.VOTE,
+    consented: frozenset[str] = frozenset(),
+) -> Contest:
+    return Contest(terms, roster, proposer, purpose, consented)
 
 
 def _approvals(count: int, noun: str) -> str:
