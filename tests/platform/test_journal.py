@@ -1,4 +1,5 @@
 import asyncio
+from datetime import timedelta
 
 import asyncpg
 import pytest
@@ -10,7 +11,7 @@ from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.identity import Identity, database_role
 from ayenay_services.platform.journal import Journal
 from ayenay_services.platform.migrations import migrate
-from tests.support.deployment import Deployment, refused
+from tests.support.deployment import Deployment, eventually, refused
 
 
 class CounterStore:
@@ -44,10 +45,10 @@ async def bare(home):
         yield deployment
 
 
-async def open_journal(deployment):
+async def open_journal(deployment, store=None):
     database = await Database(deployment.endpoints.postgres, **login(deployment.home, "quorum"), size=1).open()
     deployment.exits.callback(database.close)
-    return Journal(database, Directories(), CounterStore())
+    return Journal(database, Directories(), store or CounterStore())
 
 
 async def test_what_queues_together_commits_together(bare):
@@ -117,3 +118,52 @@ async def test_a_schema_from_a_later_release_is_refused(bare, servers):
         await bare.start_services("quorum")
     with refused("bad_settings", "newer"):
         await migrate(bare.endpoints.postgres, {})
+
+
+async def test_a_command_is_never_answered_from_a_read_that_began_before_it_came(bare):
+    class SlowStore(CounterStore):
+        def to_load(self, wants, directory):
+            return [("(SELECT n FROM public.counter, pg_advisory_xact_lock_shared(7))", ())]
+
+    def look(state):
+        return state["n"]
+
+    slow, other = await open_journal(bare, SlowStore()), await open_journal(bare)
+    gate = await asyncpg.connect(bare.endpoints.postgres)
+    await gate.execute("SELECT pg_advisory_lock(7)")
+    early = slow.submit(None, look)
+    await eventually(lambda: bare.sql("SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"))
+
+    assert await other.submit(None, count) == 1
+    late = slow.submit(None, look)
+    await gate.close()
+
+    assert (await early, await late) == (0, 1)
+
+
+async def test_a_batch_that_took_too_long_can_be_retried_and_shows_postgres_no_entry(bare, monkeypatch):
+    class StaleStore(CounterStore):
+        def state(self, batch, loaded):
+            batch.now -= timedelta(seconds=6)
+            return super().state(batch, loaded)
+
+    complaints = []
+    execute = asyncpg.Connection._execute
+
+    async def overhear(*args, **kwargs):
+        try:
+            return await execute(*args, **kwargs)
+        except asyncpg.PostgresError as error:
+            complaints.append(str(error))
+            raise
+
+    await (await open_journal(bare)).submit(None, count)
+    monkeypatch.setattr(asyncpg.Connection, "_execute", overhear)
+
+    with refused("busy"):
+        await (await open_journal(bare, StaleStore())).submit(None, count)
+
+    # Postgres writes these to its own log, where the kind and topic of a sealed entry must not stand.
+    assert complaints
+    assert "policy" not in str(complaints)
+    assert len(await bare.events()) == 1

@@ -15,11 +15,12 @@ from ayenay_services.platform.statements import Piece, columns
 # Attachments by their digests.
 Texts = Mapping[str, Attachment]
 
-# A replica that froze after its read has judged deadlines by a stale time. The null fails its write.
+# A replica that froze after its read has judged deadlines by a stale time. Its entries then take a number that is
+# in use, which fails the write. Any other constraint would quote the row, sealed or not, in Postgres's log.
 _APPEND = """
 INSERT INTO journal.entries (at, seq, kind, topic, sealed, body)
-SELECT CASE WHEN clock_timestamp() < $1::timestamptz + '5 s' THEN $1 END, *
-FROM unnest($2::bigint[], $3::text[], $4::text[], $5::boolean[], $6::bytea[])
+SELECT $1::timestamptz, CASE WHEN clock_timestamp() < $1 + '5 s' THEN seq ELSE 0 END, kind, topic, sealed, body
+FROM unnest($2::bigint[], $3::text[], $4::text[], $5::boolean[], $6::bytea[]) AS row (seq, kind, topic, sealed, body)
 """
 _ATTACH = "INSERT INTO journal.attachments SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bytea[])"
 

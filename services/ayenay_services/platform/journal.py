@@ -39,7 +39,7 @@ _HEAD: list[Piece] = [
     ("greatest(clock_timestamp(), (SELECT at FROM journal.entries ORDER BY seq DESC LIMIT 1))", ()),
     ("(SELECT seq FROM journal.revision)", ()),
 ]
-_LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.NotNullViolationError, asyncpg.DeadlockDetectedError)
+_LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)
 
 Want = TypeVar("Want")
 State = TypeVar("State")
@@ -119,15 +119,21 @@ class Journal(Generic[Want, State]):
             commands.append(self._queue.popleft())
         state = self._store.state(batch, loaded)
         results = [_run(command, state) for command in commands]
+        if not (batch.entries or taking_turns):
+            # Only a write shows that the read is still true, so those that came after it began get their own.
+            self._queue.extendleft(reversed(commands[len(wants) :]))
+            del commands[len(wants) :], results[len(wants) :]
         try:
             if batch.entries:
                 sql, values = statements.write([*batch.to_save(), *self._store.to_save(state)], LOCK)
                 await db.execute(sql, *values)
         except _LOST_RACE as error:
-            if taking_turns:
-                raise
-            self._take_turns_until = time.monotonic() + _TAKE_TURNS_S
-            raise _Again from error
+            if not taking_turns:
+                self._take_turns_until = time.monotonic() + _TAKE_TURNS_S
+                raise _Again from error
+            if getattr(error, "constraint_name", None) == "entries_pkey":
+                raise Error(Code.BUSY, "the batch took too long, and nothing was written") from error
+            raise
         if taking_turns:
             await db.execute("COMMIT")
         if batch.entries and self._committed:
