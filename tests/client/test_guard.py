@@ -1,10 +1,13 @@
 import asyncio
+import functools
+import threading
 from pathlib import Path
 
 import pytest
 
 import ayenay
 from ayenay import Vote
+from ayenay.client.client import Client
 from tests.support.deployment import refused
 
 
@@ -86,3 +89,44 @@ async def test_with_no_credentials_or_no_json_nothing_runs(bot, monkeypatch):
     monkeypatch.delenv("AYENAY_CREDS")
     with refused("bad_credentials", "AYENAY_CREDS"):
         await migrate(1)
+
+
+async def test_only_a_methods_first_argument_is_kept_from_the_voters(bot):
+    @ayenay.guard("db.drop")
+    async def drop(cls):
+        pytest.fail("it ran")
+
+    with refused("rejected"):
+        await drop("prod")
+
+
+async def test_a_coroutine_from_a_plain_function_is_not_reported_as_succeeded(bot):
+    async def migrate():
+        pytest.fail("it ran")
+
+    guarded = ayenay.guard("db.migrate")(functools.wraps(migrate)(lambda: migrate()))
+
+    with pytest.raises(TypeError, match="async def"):
+        await asyncio.to_thread(guarded)
+    assert (await bot.log())[0].execution == "failed"
+
+
+async def test_a_call_that_is_cancelled_as_its_claim_is_granted_gives_up_the_lease(bot, monkeypatch):
+    loop, claim, cancelled = asyncio.get_running_loop(), Client.claim, threading.Event()
+
+    async def claim_and_be_cancelled(*args):
+        standing = await claim(*args)
+        loop.call_soon_threadsafe(lambda: (call.cancel(), cancelled.set()))
+        cancelled.wait()
+        return standing
+
+    @ayenay.guard("db.migrate")
+    async def migrate():
+        pytest.fail("it ran")
+
+    monkeypatch.setattr(Client, "claim", claim_and_be_cancelled)
+    call = asyncio.create_task(migrate())
+
+    with pytest.raises(asyncio.CancelledError):
+        await call
+    assert (await bot.log())[0].execution == "failed"

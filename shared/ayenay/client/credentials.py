@@ -30,7 +30,10 @@ class Credentials:
     def __init__(self, seed: str, jwt: str | None = None) -> None:
         self.seed = seed
         self.jwt = jwt
-        self.ballot_key = ballot_key(nkeys.decode_seed(seed.encode())[1])
+        try:
+            self.ballot_key = ballot_key(nkeys.decode_seed(seed.encode())[1])
+        except nkeys.NkeysError:
+            raise Error(Code.BAD_CREDENTIALS, "the seed is damaged") from None
         broker_key = nkeys.from_seed(seed.encode()).public_key.decode()
         self.keys = Keys(broker_key, bytes(self.ballot_key.verify_key))
         if jwt is not None and self._claims().sub != self.keys.broker:
@@ -88,3 +91,10 @@ def write_private(path: Path, data: bytes) -> None:
         file.flush()
         os.fsync(descriptor)
     Path(temporary).replace(path)
+    if os.name == "posix":
+        # The new name is durable only once its folder is.
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -20,6 +20,9 @@ from ayenay.wire.quorum import Decision
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
 
+# A call's claim, once it has one. It is no return value, which a caller cancelled just then would never get.
+_Held = list[tuple[Client, str]]
+
 # Guards share one connection for each member. Only the background thread touches this.
 _clients: dict[tuple[int, str, str], asyncio.Task[Client]] = {}
 
@@ -58,63 +61,75 @@ def guard(
     check_action(action)
     options: dict[str, Any] = {"key": key, "rationale": rationale, "undo": undo, "facts": facts}
 
-    async def acquire(args: Args, details: dict[str, Any]) -> tuple[Client, str]:
+    async def acquire(held: _Held, args: Args, details: dict[str, Any]) -> None:
         client = await _shared_client(url, creds, member)
         decision = await client.propose(action, args, wait=wait, **details)
         require_grant(decision)
         await client.claim(decision.id, args)
-        return client, decision.id
+        held.append((client, decision.id))
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError("a generator cannot be guarded: its work would run after its outcome was reported")
         signature = inspect.signature(function)
+        scope = getattr(function, "__qualname__", "").rpartition(".")[0]
+        in_a_class = bool(scope) and not scope.endswith("<locals>") and not inspect.ismethod(function)
 
         def describe(*args: Any, **kwargs: Any) -> tuple[Args, dict[str, Any]]:
             details = {name: each(*args, **kwargs) if callable(each) else each for name, each in options.items()}
-            return _named_arguments(signature, args, kwargs), details
+            return _named_arguments(signature, in_a_class, args, kwargs), details
 
         @functools.wraps(function)
         def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
             with tracing.span(f"guard {action}"):
-                claimed = block_on(acquire(*describe(*args, **kwargs)))
+                held: _Held = []
+                failure = None
                 try:
+                    block_on(acquire(held, *describe(*args, **kwargs)))
                     result = function(*args, **kwargs)
+                    if inspect.iscoroutine(result):
+                        result.close()
+                        raise TypeError("a guarded function that returns a coroutine must be an `async def`")
+                    return result
                 except BaseException as error:
-                    block_on(_report(*claimed, error))
+                    failure = error
                     raise
-                block_on(_report(*claimed, None))
-                return result
+                finally:
+                    block_on(_report(held, failure))
 
         @functools.wraps(function)
         async def guarded_async(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
             with tracing.span(f"guard {action}"):
-                claimed = await asyncio.wrap_future(in_background(acquire(*describe(*args, **kwargs))))
+                held: _Held = []
                 failure = None
                 try:
+                    await asyncio.wrap_future(in_background(acquire(held, *describe(*args, **kwargs))))
                     return await cast(Any, function(*args, **kwargs))
                 except BaseException as error:
                     failure = error
                     raise
                 finally:
-                    await asyncio.shield(asyncio.wrap_future(in_background(_report(*claimed, failure))))
+                    await asyncio.shield(asyncio.wrap_future(in_background(_report(held, failure))))
 
         return cast(Any, guarded_async) if inspect.iscoroutinefunction(function) else guarded
 
     return decorate
 
 
-def _named_arguments(signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Args:
+def _named_arguments(signature: inspect.Signature, in_a_class: bool, args: tuple[Any, ...], kwargs: Args) -> Args:
     bound = signature.bind(*args, **kwargs)
     bound.apply_defaults()
     named = dict(bound.arguments)
-    if (first := next(iter(named), None)) in ("self", "cls"):
+    if in_a_class and (first := next(iter(named), None)) in ("self", "cls"):
         del named[str(first)]
     return named
 
 
-async def _report(client: Client, id: str, failure: BaseException | None) -> None:
+async def _report(held: _Held, failure: BaseException | None) -> None:
     """Never raises: the caller must get the function's own result, or it might run it again."""
+    if not held:
+        return
+    [(client, id)] = held
     try:
         if failure is None:
             await client.outcome(id, "succeeded")
