@@ -11,8 +11,9 @@ from ayenay.core.checkpoints import Checkpoint
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import FeedEvent
 from ayenay_services.cli.describe import short
-from ayenay_services.cli.invocation import Invocation, command, read_text
+from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import json_text, progress_bar, say
+from ayenay_services.cli.verifying import read_checkpoint
 from ayenay_services.cli.witnessing import witness
 
 _encode = msgspec.json.Encoder(decimal_format="number").encode
@@ -23,7 +24,7 @@ _encode = msgspec.json.Encoder(decimal_format="number").encode
 @click.option("--checkpoint", metavar="SAVED", help="Add the proof that the ledger extends this saved checkpoint.")
 async def receipt(invocation: Invocation, id: str, checkpoint: str | None) -> None:
     """Write decision ID to standard output as one JSON file, which `ayenay verify` checks."""
-    since = Checkpoint.unchecked(read_text(checkpoint), checkpoint).size if checkpoint else None
+    since = Checkpoint.unchecked(read_checkpoint(checkpoint), checkpoint).size if checkpoint else None
     async with invocation.connect() as me:
         made = await me.receipt(id, since=since)
     invocation.emit(made, lambda _: _write(msgspec.json.format(_encode(made)).decode()))

@@ -26,7 +26,7 @@ def verify(invocation: Invocation, file: str, keys: tuple[str, ...], checkpoint:
 
     Exits 0 if FILE is genuine and follows the rules, whatever its verdicts were. FILE may be - for standard input.
     """
-    trusted, saved = read_keys(keys), None if checkpoint is None else read_text(checkpoint)
+    trusted, saved = read_keys(keys), None if checkpoint is None else read_checkpoint(checkpoint)
     try:
         with click.open_file(file, encoding="utf-8-sig") as text, progress_bar("Verifying") as progress:
             report = verify_file(text, trusted, saved, progress)  # type: ignore[arg-type]
@@ -38,7 +38,13 @@ def verify(invocation: Invocation, file: str, keys: tuple[str, ...], checkpoint:
 def read_keys(given: Iterable[str]) -> list[VerifierKey]:
     """Each is a key, or a file of keys."""
     texts = (read_text(each).split() if "+" not in each or Path(each[:200]).is_file() else [each] for each in given)
-    return [VerifierKey.parse(text) for several in texts for text in several]
+    # An empty file is refused as any other text that is no key.
+    return [VerifierKey.parse(text) for several in texts for text in several or [""]]
+
+
+def read_checkpoint(path: str) -> str:
+    """Shells and editors add and drop white space at the ends of lines and files. The ledger signs none there."""
+    return "".join(f"{line.rstrip()}\n" for line in read_text(path).strip().split("\n"))
 
 
 def _print_report(report: Report) -> None:
