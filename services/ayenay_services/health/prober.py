@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from collections.abc import Callable, Collection, Mapping
+from math import inf
 
 import msgspec
 import nats.errors
@@ -21,6 +22,8 @@ from ayenay_services.platform.settings import Check
 _LONGEST_WAIT_S = 2.0
 _LONGEST_CHECK_S = 5.0
 _REPLY_BYTES = 4096
+# For this long, a member's word that it is down outweighs its other signs of life, unless it takes that back.
+_DOWN_STANDS_S = 120.0
 
 _decode = msgspec.json.Decoder(ProbeReply).decode
 
@@ -41,6 +44,9 @@ class Prober:
         self._verb = f"{PROBE_TOPIC}.{secrets.token_hex(8)}"
         self._rounds: set[_Round] = set()
         self._seen_at: dict[str, float] = {}
+        # Finding out that a model is down often takes longer than a round waits, so late answers count too.
+        self._late_ok_at: dict[str, float] = {}
+        self._said_down: dict[str, tuple[float, ProbeReply]] = {}
 
     async def listen(self) -> None:
         await self._link.nats.listen(subjects.request("*", self._verb), self._replied)
@@ -74,9 +80,13 @@ class Prober:
         return findings
 
     def _finding(self, name: str, reply: ProbeReply | None, signs_since: float) -> Finding:
-        if reply:
-            return Finding("reports that it cannot judge" if reply.state == "down" else None, reply)
-        return Finding(None if self._seen_at.get(name, -1) >= signs_since else "does not answer")
+        if (reply and reply.state == "ok") or self._late_ok_at.get(name, -inf) >= signs_since:
+            return Finding(None, reply)
+        if not reply and self._seen_at.get(name, -inf) < signs_since:
+            return Finding("does not answer")
+        said_at, said = self._said_down.get(name, (-inf, None))
+        reply = reply or (said if time.monotonic() - said_at < _DOWN_STANDS_S else None)
+        return Finding("reports that it cannot judge" if reply else None, reply)
 
     def _replied(self, subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
         # An empty message is the broker's word that nobody listens, and no member's.
@@ -94,8 +104,12 @@ class Prober:
                 round.replies[name] = reply
             if len(round.replies) == len(round.agents):
                 round.complete.set()
-        if not waiting and reply.state == "ok" and name in self._seen_at:
-            self._seen_at[name] = time.monotonic()
+        if reply.state == "down":
+            self._said_down[name] = time.monotonic(), reply
+        else:
+            self._said_down.pop(name, None)
+            if not waiting:
+                self._late_ok_at[name] = time.monotonic()
 
     def _seen(self, _subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
         self._seen_at[name := data.decode()] = time.monotonic()

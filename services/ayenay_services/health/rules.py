@@ -68,6 +68,8 @@ def declare(situation: Situation, by: str, note: str | None) -> ModeChanged:
         raise Error(Code.UNAVAILABLE, f"council {council} has not been probed lately")
     if has_quorum(situation) or not _faults(situation):
         raise Error(Code.WRONG_STATE, f"council {council} has not lost quorum, as far as the probes can tell")
+    if not situation.watch.had_quorum:
+        raise Error(Code.WRONG_STATE, f"council {council} has never had quorum, so this is no outage")
     return replace(_entering(situation), by=by, note=note)
 
 

@@ -13,10 +13,11 @@ from ayenay.wire import subjects
 from ayenay.wire.health import PROBE_TOPIC, ProbeReply
 
 _PROBES_IN_HAND = 64
+_PATIENCE_S = 10.0
 
 
 async def answer_probes(link: Link, reply: ProbeReply, healthy: Callable[[], object] | None) -> NoReturn:
-    """A `healthy` that raises says that the member is down, as one that returns False does."""
+    """A `healthy` that raises or hangs says that the member is down, as one that returns False does."""
     probes: asyncio.Queue[str] = asyncio.Queue(_PROBES_IN_HAND)
     ask = as_async(healthy) if healthy else None
     well, down = (msgspec.json.encode(each) for each in (reply, msgspec.structs.replace(reply, state="down")))
@@ -25,13 +26,25 @@ async def answer_probes(link: Link, reply: ProbeReply, healthy: Callable[[], obj
         if reply_subject and not probes.full():
             probes.put_nowait(reply_subject)
 
+    async def find_out() -> bytes:
+        try:
+            return well if ask is None or await ask() else down
+        except Exception:
+            log.exception("the health check of %s failed", link.name)
+            return down
+
+    async def answer(subject: str, body: bytes) -> None:
+        if link.nats.is_connected:
+            await link.nats.publish(subject, body)
+
     async with listening(link, subjects.to(link.name, PROBE_TOPIC), receive):
         while True:
             reply_subject = await probes.get()
+            # A thread cannot be stopped, so a call that hangs is waited for, and no second one is made.
+            asking = asyncio.create_task(find_out())
             try:
-                answer = well if ask is None or await ask() else down
-            except Exception:
-                log.exception("the health check of %s failed", link.name)
-                answer = down
-            if link.nats.is_connected:
-                await link.nats.publish(reply_subject, answer)
+                while not (await asyncio.wait([asking], timeout=_PATIENCE_S))[0]:
+                    await answer(reply_subject, down)
+            finally:
+                asking.cancel()
+            await answer(reply_subject, asking.result())

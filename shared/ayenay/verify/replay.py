@@ -46,7 +46,7 @@ class _AsRecorded(msgspec.Struct, gc=False):
         return sys.maxsize if stays_deferred or self._deferred_for("budget") else 0
 
     def objected(self, proposal: Proposal) -> bool:
-        return self._deferred_for("objection")
+        return self._deferred_for("objection") or isinstance(self.event, entries.VoteResumed)
 
     def _deferred_for(self, cause: str) -> bool:
         return isinstance(self.event, entries.ProposalDeferred) and self.event.cause == cause

@@ -44,7 +44,9 @@ INSERT INTO quorum.budgets SELECT * FROM unnest($1::text[], $2::text[], $3::inte
 ON CONFLICT (council, proposer) DO UPDATE SET (episode, spent) = (excluded.episode, excluded.spent)
 """
 _SAVE_OBJECTIONS = """
-INSERT INTO quorum.objections (seq, fingerprint, digest) SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[])
+INSERT INTO quorum.objections (seq, fingerprint, digest)
+SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[]) AS new (seq, fingerprint, digest)
+WHERE EXISTS (SELECT FROM journal.attachments WHERE seq = new.seq AND digest = new.digest COLLATE "C")
 ON CONFLICT DO NOTHING
 """
 _SAVE_CONDITIONS = """

@@ -3,8 +3,9 @@
 import asyncio
 
 from ayenay.core import limits, signing
-from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.proposal import OBJECTIONS, Proposal
 from ayenay.wire.degraded import ReportFailure
+from ayenay.wire.entries import VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
 from ayenay.wire.words import Purpose
@@ -12,7 +13,9 @@ from ayenay_services.platform.batch import read_entries, read_texts
 from ayenay_services.platform.database import Connection
 from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.degraded.objections import fingerprint_of
 from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.voting import rules
 
 
@@ -40,12 +43,15 @@ class Voting:
         )
         if not signing.is_signed(vote.key, statement, vote.signature):
             raise Error(Code.BAD_SIGNATURE, "the signature does not match the vote and the key that it names")
-        return await self._desk.command(
-            sender,
-            vote.id,
-            lambda case, docket: rules.cast(case.proposal, docket.directory, sender, vote, reason),
-            texts,
-        )
+        objected_to = await fingerprint_of(self._desk.runtime, sender, vote.id) if vote.vote in OBJECTIONS else None
+
+        def rule(case: Case, docket: Docket) -> VoteCast | None:
+            if event := rules.cast(case.proposal, docket.directory, sender, vote, reason):
+                # The docket drops it again, once it has noted the objection.
+                case.fingerprint = case.fingerprint or objected_to
+            return event
+
+        return await self._desk.command(sender, vote.id, rule, texts)
 
     async def report_failure(self, sender: str, request: ReportFailure) -> Standing:
         return await self._desk.command(

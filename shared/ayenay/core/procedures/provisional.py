@@ -31,23 +31,25 @@ def without_quorum(
 ) -> SelfReviewed | ProposalDeferred | ProvisionalGranted | None:
     """For a vote that is still open. None if it simply goes on."""
     opened, contest = proposal.opened, proposal.contest(len(proposal.rounds))
+    if round.deadline and round.deadline <= episode.since:
+        return None
+    emergency, hindrance = opened.rule.class_ is Class.EMERGENCY, _never(proposal)
+    # The round stays open after this entry, so it must not depend on the votes, which are sealed.
+    if not (hindrance or emergency or proposal.self_review):
+        return self_review(opened)
     present = {each for each in contest.voters if each not in episode.missing and directory.serves(each)}
     present |= {opened.proposer} & contest.voters
     willing = round.approving() | (present - round.votes.keys())
     if contest.shortfall(willing) is None or opened.proposer in contest.voters - round.votes.keys():
         return None
-    emergency = opened.rule.class_ is Class.EMERGENCY
-    hindrance = _never(proposal)
-    if not hindrance and not emergency:
-        if proposal.self_review is None:
-            return self_review(opened)
+    if proposal.self_review:
         hindrance = _concerns(proposal.self_review) or _over_budget(proposal, episode, directory, now, precedents)
     hindrance = hindrance or _limits(proposal, contest, present, willing, directory, precedents)
     asked = present.intersection(opened.roster.members)
-    if not hindrance and _lacking(contest, asked, round.approving()):
-        if round.deadline is None or now < round.deadline:
-            return None
+    if not hindrance and round.deadline and now >= round.deadline:
         hindrance = "approvals", "the reachable voters did not all answer by the deadline"
+    if not hindrance and _lacking(contest, asked, round.approving()):
+        return None
     if hindrance:
         return ProposalDeferred(proposal.id, episode.episode, hindrance[0], hindrance[1], round.tally())
     spent = 0 if emergency else precedents.spent(proposal, episode) + 1
@@ -63,7 +65,8 @@ def resumption(proposal: Proposal, directory: Directory, now: datetime, preceden
     if episode is None or episode.episode != exception.episode:
         return VoteResumed(proposal.id, "the council was restored, so it returns to a normal vote")
     if isinstance(exception, ProvisionalGranted):
-        return VoteResumed(proposal.id, "a member has objected since the grant") if proposal.objectors() else None
+        objected = proposal.objectors() or precedents.objected(proposal)
+        return VoteResumed(proposal.id, "a member has objected since the grant") if objected else None
     if exception.cause == _BUDGET and not _over_budget(proposal, episode, directory, now, precedents):
         return VoteResumed(proposal.id, "the budget was extended")
     return None

@@ -47,7 +47,9 @@ def at_end_of_window(proposal: Proposal, directory: Directory, now: datetime) ->
         raise Error(Code.WRONG_STATE, f"the window of {proposal.id} has not run out with quorum up")
     silent = {each for each in proposal.awaited() - {proposal.opened.proposer} if directory.serves(each)}
     seated = silent.intersection(proposal.opened.roster.members) | silent.intersection(proposal.opened.rule.veto)
-    if not review.silence_ratifies:
+    # A policy that has become stricter since the review opened applies to it, and a laxer one does not.
+    today = directory.rulebook.policy.classes.silence_ratifies(proposal.opened.rule.class_)
+    if not (review.silence_ratifies and today):
         why = "silence does not ratify it"
     elif objectors := proposal.objectors():
         why = f"{', '.join(sorted(objectors))} objected"
