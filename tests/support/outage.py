@@ -2,6 +2,9 @@
 
 from tests.support.deployment import eventually
 
+# An action of each class, named for it. Any other action is critical.
+CLASSES = "".join(f'[[rules]]\naction = "{name}"\nclass = "{name}"\n' for name in ("routine", "consensus", "emergency"))
+
 _ALL_THERE = """
 SELECT 1 FROM health.watches WHERE council = $1 AND quorum AND silent = '{}'
 AND (SELECT count(*) FROM json_each(convert_from(record, 'UTF8')::json -> 'agents')) = 3
@@ -44,8 +47,11 @@ class Triad:
         self.proposer, *self.others = await self.deployment.council(self.council, self.names)
         self.deployment.serve(self.proposer, vote=pass_on, undo=self.undone.append)
         self.bring_back(pass_on)
-        await eventually(lambda: self.deployment.sql(_ALL_THERE, self.council))
+        await self.all_there()
         return self
+
+    async def all_there(self):
+        await eventually(lambda: self.deployment.sql(_ALL_THERE, self.council))
 
     def take_away(self, *members):
         for member in members or self.others:
