@@ -4,14 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ayenay.client.ballots import Ballot, Vote
+    from ayenay.client.ballots import Ballot, CannotJudge, Vote
     from ayenay.client.blocking import BlockingClient
     from ayenay.client.client import Client
     from ayenay.client.connecting import connect
     from ayenay.client.credentials import Credentials
-    from ayenay.client.guarding import NotGranted, guard
+    from ayenay.client.granting import NotGranted
+    from ayenay.client.guarding import guard
     from ayenay.client.undoer import Impossible
     from ayenay.wire.degraded import UndoTask
+    from ayenay.wire.deliberation import JudgedBy
     from ayenay.wire.errors import Code, Error
     from ayenay.wire.quorum import Decision
 
@@ -19,12 +21,14 @@ __version__ = "0.1.0"
 __all__ = [
     "Ballot",
     "BlockingClient",
+    "CannotJudge",
     "Client",
     "Code",
     "Credentials",
     "Decision",
     "Error",
     "Impossible",
+    "JudgedBy",
     "NotGranted",
     "UndoTask",
     "Vote",
@@ -37,6 +41,7 @@ _MODULES = (
     "wire.quorum",
     "client.credentials",
     "client.ballots",
+    "client.granting",
     "client.undoer",
     "client.client",
     "client.blocking",

@@ -1,5 +1,7 @@
 """A history that holds every kind of entry."""
 
+from datetime import UTC, datetime
+
 from ayenay import Credentials, Vote
 from ayenay.wire import entries
 from ayenay_services.local.provision import add_log_key
@@ -20,6 +22,10 @@ action = "hard"
 escalate = true
 
 [[rules]]
+action = "talk"
+rounds = 2
+
+[[rules]]
 action = "edit"
 council = "triad"
 class = "routine"
@@ -28,7 +34,13 @@ class = "routine"
 action = "drop"
 council = "triad"
 """
-VERDICTS = {"approved": 2, "provisional": 1, "rejected on review, by votes": 1, "ratified on review, by human": 1}
+VERDICTS = {
+    "approved": 3,
+    "provisional": 2,
+    "overturned on appeal": 1,
+    "rejected on review, by votes": 1,
+    "ratified on review, by human": 1,
+}
 
 
 async def play(deployment):
@@ -56,6 +68,7 @@ async def play(deployment):
     await eventually(lambda: deployment.events(entries.LeaseLapsed))
     await bot.outcome(id, "succeeded", detail="done")
     await admin.erase(id, "reason:birch")
+    await _a_deliberation(deployment, bot, ash, birch, cedar)
     await _an_outage(deployment)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
@@ -67,8 +80,9 @@ async def _an_outage(deployment):
     me, admin = triad.proposer, deployment.admin
     await triad.degrade()
     undone = await triad.act("edit", {"n": 1}, undo=("edit", {"n": 0}), facts={"reversible": True})
-    await me.propose("edit", {"n": 2})
+    unused = await me.propose("edit", {"n": 2})
     await admin.extend_budget("triad", decisions=1)
+    await triad.until(unused.id, state="provisional")
     forced = await me.propose("drop")
     await admin.break_glass(forced.id, "it cannot wait")
     await me.claim(forced.id, {})
@@ -84,7 +98,20 @@ async def _an_outage(deployment):
     await triad.until(undone.id, undo_state="done")
     await triad.until(forced.id, ratification="overdue")
     await admin.ratify(forced.id)
-    await me.withdraw((await me.propose("edit", {"n": 2})).id)
+    await me.withdraw(unused.id)
     await admin.apply_policy(POLICY.replace("[councils.triad.health]", '[councils.triad.health]\naudit_every = "1ms"'))
     await eventually(lambda: deployment.events(entries.UnityAudited))
     await admin.apply_policy(POLICY)
+
+
+async def _a_deliberation(deployment, bot, ash, birch, cedar):
+    id = (await bot.propose("talk", {"n": 2}, amends=(await bot.propose("talk", {"n": 1})).id)).id
+    for voter, vote in ((ash, "approve"), (birch, "reject"), (cedar, "abstain")):
+        await voter.vote(id, vote, reason=f"so says {voter.name}", review_at=datetime.now(UTC))
+    for voter in (ash, cedar):
+        await voter.vote(id, "approve", replies=dict.fromkeys((await voter.ballot(id)).points, "noted"))
+    for voter in (ash, birch):
+        await voter.vote(id, "reject")
+    await birch.appeal(id, "we would not approve it today")
+    for voter in (ash, birch):
+        await voter.vote(id, "reject")

@@ -10,9 +10,9 @@ import click
 from ayenay.client.ballots import Ballot
 from ayenay.core.durations import format_duration
 from ayenay.core.names import TRIGGER
-from ayenay.core.wording import demands
+from ayenay.core.wording import demands, proof_in_words
 from ayenay.wire.quorum import Decision, VoteView
-from ayenay.wire.words import Audit, Execution, Purpose, State
+from ayenay.wire.words import Audit, Choice, Execution, Purpose, State
 from ayenay_services.cli.terminal import coloured, json_text, print_fields, print_quoted, safe, say
 
 Fields = Iterator[tuple[str, str | None]]
@@ -22,6 +22,12 @@ _QUESTIONS = {
     Purpose.OVERRIDE: "the vote failed, and yours overrides it",
     Purpose.RATIFICATION: "went ahead without its votes ({execution}); approve to ratify, reject to undo",
     Purpose.SETTLEMENT: "went ahead without its votes ({execution}); the council gave no answer, and yours decides",
+    Purpose.LAZY: "will be approved unless somebody objects",
+    Purpose.APPEAL: "under appeal; vote on it anew",
+    Purpose.COMMITTEE: "under appeal to the committee; approve or reject the action itself",
+    Purpose.FULL_APPEAL: "under appeal to the council and the committee; vote on it anew",
+    Purpose.SHADOW: "in shadow mode; your vote is recorded, and binds nothing",
+    Purpose.REVISIT: "its review date has come; would you approve it today? This binds nothing",
 }
 
 
@@ -49,8 +55,12 @@ def print_decision(decision: Decision) -> None:
     words = [decision.state, *([] if decision.execution is Execution.UNCLAIMED else [decision.execution])]
     review = f"; ratification {coloured(decision.ratification)}" if decision.ratification else ""
     _print_heading(decision.id, decision.action, ", ".join(map(coloured, words)) + review)
-    print_fields([*_request(decision), *_progress(decision), *_exceptions(decision)])
+    print_fields([*_request(decision), *_progress(decision), *_exceptions(decision), *_deliberation(decision)])
     print_votes(decision.votes)
+    if decision.proof:
+        # One round has no room for engagement or a change of mind.
+        parts = proof_in_words(decision.proof)
+        print_fields(parts if decision.rule.rounds > 1 else parts[::3])
     if decision.state in (State.PENDING, State.ESCALATED):
         say("Votes stay sealed until the round closes.", indent=2, dim=True)
 
@@ -58,18 +68,32 @@ def print_decision(decision: Decision) -> None:
 def print_ballot(ballot: Ballot) -> None:
     _print_heading(ballot.id, ballot.action, _QUESTIONS[ballot.purpose].format(execution=ballot.execution))
     rule = f"{ballot.rule.threshold} of {ballot.rule.council}; class {ballot.rule.class_}"
-    print_fields([*_request(ballot), ("rule", rule), ("closes", when(ballot.deadline) if ballot.deadline else None)])
-    print_votes(ballot.earlier)
+    step = f"{ballot.step} of up to {ballot.rule.rounds}" if ballot.rule.rounds > 1 else None
+    fields = [("rule", rule), ("round", step), ("closes", when(ballot.deadline) if ballot.deadline else None)]
+    print_fields([*_request(ballot), *fields, *((f"{each.by} appeals", each.grounds) for each in ballot.grounds)])
+    for objection in ballot.objections:
+        say(f"Said of {short(objection.proposal)}, which was {objection.state}:", indent=2, fg="yellow")
+        print_votes([objection.vote])
+    print_votes(ballot.earlier, points=ballot.step > 1)
 
 
-def print_votes(votes: list[VoteView], err: bool = False) -> None:
-    rounds = len({vote.round for vote in votes})
+def print_votes(votes: list[VoteView], err: bool = False, points: bool = False) -> None:
+    rounds, points = len({vote.round for vote in votes}), points or any(vote.replies for vote in votes)
     for vote in votes:
-        marks = [f"round {vote.round}"] * (rounds > 1) + ["late, not counted"] * vote.late
+        marks = [f"round {vote.round}"] * (rounds > 1) + [f"point {vote.point}"] * bool(points and vote.point)
+        marks += ["in shadow mode, not counted"] if vote.shadow else ["late, not counted"] * vote.late
         marks += [f"confidence {vote.confidence}"] * (vote.confidence is not None)
-        click.echo(f"  {coloured(vote.vote)} by {vote.member}" + (f" ({'; '.join(marks)})" if marks else ""), err=err)
+        marks += [safe(vote.judged_by.model)] if vote.judged_by else []
+        marks += [f"to be reviewed on {vote.review_at:%Y-%m-%d}"] if vote.review_at else []
+        name = vote.member or "a member"
+        click.echo(f"  {coloured(vote.vote)} by {name}" + (f" ({'; '.join(marks)})" if marks else ""), err=err)
+        said = {"position:": vote.position} | {f"to point {point}:": text for point, text in vote.replies.items()}
         if vote.reason:
             print_quoted(vote.reason, indent=4, err=err)
+        for label, text in said.items():
+            if text:
+                say(label, indent=4, err=err, dim=True)
+                print_quoted(text, indent=6, err=err)
 
 
 def _print_heading(id: str, action: str, remark: str) -> None:
@@ -84,6 +108,7 @@ def _request(asked: Decision | Ballot) -> Fields:
     else:
         yield "args", json_text(asked.args)
     yield "asked by", "ayenay itself, automatically" if asked.proposer == TRIGGER else asked.proposer
+    yield "amends", asked.amends and short(asked.amends)
     yield "because", asked.rationale
     yield "undo", f"{asked.undo.action} {json_text(asked.undo.args)}" if asked.undo else None
     yield "facts", json_text(asked.facts) if asked.facts else None
@@ -98,7 +123,7 @@ def _progress(decision: Decision) -> Fields:
     if decision.due_at and not (unspent and decision.automatic):
         what = (
             "closes"
-            if decision.undecided
+            if decision.undecided or (decision.forum and decision.execution is Execution.UNCLAIMED)
             else "grant ends"
             if unspent
             else "undo ends"
@@ -134,3 +159,14 @@ def _exceptions(decision: Decision) -> Fields:
         names = f": {', '.join(decision.ratifiers)}" if decision.ratifiers else ""
         yield "on review", f"{decision.ratification} by {decision.ratification_basis}{names}"
     yield "its undo", ": ".join(filter(None, [decision.undo_state, decision.undo_detail]))
+
+
+def _deliberation(decision: Decision) -> Fields:
+    yield "objected to in", ", ".join(map(short, decision.objected_to))
+    yield "amended by", decision.amended_by and short(decision.amended_by)
+    invited = any(vote.vote is Choice.REQUEST_CHANGES for vote in decision.dissent)
+    if invited and not decision.amended_by and decision.execution is Execution.UNCLAIMED:
+        yield "to amend", f"`ayenay propose {decision.action} --amends {short(decision.id)} --args ...`"
+    yield from ((f"{appeal.by} appeals", appeal.grounds) for appeal in decision.appeals)
+    yield "appeal", "being heard" if decision.forum else decision.appeal_result
+    yield "advice", decision.advice and f"a vote that binds nothing would have left it {decision.advice}"

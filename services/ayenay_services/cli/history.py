@@ -30,11 +30,16 @@ async def show(invocation: Invocation, id: str, wait: float) -> None:
 @click.option("--action", metavar="GLOB", help="Such as 'db.*'.")
 @click.option("--proposer", metavar="NAME")
 @click.option("--council", metavar="NAME")
+@click.option("--dissent", is_flag=True, help="Only those with a vote that did not approve.")
+@click.option("--dissenter", metavar="NAME", help="The same, by this member.")
+@click.option("--to-revisit", is_flag=True, help="Only those with a review date to come.")
 @click.option("--since", type=duration, help="Only those opened this recently, such as 2h.")
 @click.option("--limit", "-n", type=click.IntRange(1), default=20, show_default=True)
-async def log(invocation: Invocation, since: float | None, **filters: Any) -> None:
+async def log(invocation: Invocation, since: float | None, dissent: bool, **filters: Any) -> None:
     """List decisions, newest first."""
     start = None if since is None else datetime.now(UTC) - timedelta(seconds=since)
+    if dissent and filters["dissenter"] is None:
+        filters["dissenter"] = "*"
     async with invocation.connect() as me:
         invocation.emit(await me.log(since=start, **filters), _print_log)
 
@@ -44,7 +49,19 @@ def _print_log(decisions: list[Decision]) -> None:
         say("No decision matches.", dim=True)
         return
     print_table(
-        ["id", "opened", "proposer", "action", "state", "execution", "ratification", "quorum", "dissent", "args"],
+        [
+            "id",
+            "opened",
+            "proposer",
+            "action",
+            "state",
+            "execution",
+            "ratification",
+            "quorum",
+            "dissent",
+            "review",
+            "args",
+        ],
         (
             [
                 short(each.id),
@@ -55,7 +72,8 @@ def _print_log(decisions: list[Decision]) -> None:
                 "" if each.execution is Execution.UNCLAIMED else each.execution,
                 each.ratification or "",
                 _audit(each),
-                ", ".join(vote.member for vote in each.dissent),
+                ", ".join(dict.fromkeys(filter(None, (vote.member for vote in each.dissent)))),
+                min((f"{vote.review_at:%Y-%m-%d}" for vote in each.votes if vote.review_at), default=""),
                 _summary(each.args),
             ]
             for each in decisions

@@ -132,3 +132,8 @@ def read_text(path: str) -> str:
     if len(text) > limits.REQUEST_BYTES:
         raise Error(Code.TOO_LARGE, f"{path} is larger than a whole request may be ({limits.REQUEST_BYTES} bytes)")
     return text
+
+
+wait_for_a_vote = click.option(
+    "--wait", type=duration, default="0s", help="If the policy puts this change to a vote: how long to wait for it."
+)

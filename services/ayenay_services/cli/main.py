@@ -26,6 +26,7 @@ COMMANDS = {
     "Decide": {
         "inbox": ("voting", "List the ballots that wait for you."),
         "vote": ("voting", "Cast a signed vote."),
+        "appeal": ("voting", "Have a verdict looked at again."),
         "show": ("history", "Show one decision, dissent first."),
         "log": ("history", "List and filter decisions."),
     },
@@ -41,6 +42,7 @@ COMMANDS = {
     "Govern": {
         "member": ("members", "Enrol, list, change and revoke members."),
         "policy": ("policy", "Apply, show and explain the policy."),
+        "shadow": ("shadow", "Report what rules and members in shadow mode would have blocked."),
     },
     "Prove": {
         "receipt": ("ledger", "Write one decision, with its proofs, as a file."),

@@ -15,7 +15,7 @@ from ayenay.core.names import check_name
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Enrolment
 from ayenay.wire.words import Keys, Kind, Member, Role
-from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.invocation import Invocation, command, wait_for_a_vote
 from ayenay_services.cli.terminal import print_table, say
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -36,6 +36,8 @@ def member() -> None:
 @click.option("--role", "roles", multiple=True, type=_ROLES)
 @click.option("--family", help="The family of the model behind it.")
 @click.option("--department")
+@click.option("--shadow", is_flag=True, help="On trial: its votes are recorded, and bind nothing.")
+@wait_for_a_vote
 @_out
 @_public_key
 async def add(invocation: Invocation, name: str, out: Path | None, public_key: str | None, **traits: Any) -> None:
@@ -50,15 +52,18 @@ async def add(invocation: Invocation, name: str, out: Path | None, public_key: s
 
 @command(member)
 @click.argument("name")
+@wait_for_a_vote
 @_out
 @_public_key
-async def rotate(invocation: Invocation, name: str, out: Path | None, public_key: str | None) -> None:
+async def rotate(invocation: Invocation, name: str, out: Path | None, public_key: str | None, wait: float) -> None:
     """Give NAME new keys. The old ones stop working; the votes that they signed stand."""
     async with invocation.connect() as me:
         in_use = None if invocation.member else os.environ.get("AYENAY_CREDS")
         if in_use and name == me.name and not (out or public_key):
             out = Path(in_use).expanduser()
-        await _issue(invocation, name, out, public_key, lambda keys: me.rotate(name, keys), "Rotated the keys of")
+        await _issue(
+            invocation, name, out, public_key, lambda keys: me.rotate(name, keys, wait=wait), "Rotated the keys of"
+        )
 
 
 @command(member)
@@ -67,15 +72,18 @@ async def rotate(invocation: Invocation, name: str, out: Path | None, public_key
 @click.option("--role", "roles", multiple=True, help="Its roles from now on (admin, auditor); '' for none.")
 @click.option("--family", help="'' for none.")
 @click.option("--department", help="'' for none.")
-async def update(invocation: Invocation, name: str, **traits: Any) -> None:
+@click.option("--shadow/--no-shadow", default=None, help="Whether it is on trial.")
+@wait_for_a_vote
+async def update(invocation: Invocation, name: str, shadow: bool | None, wait: float, **traits: Any) -> None:
     """Change NAME's councils, roles, family or department. Open proposals keep their roster."""
     changes: dict[str, Any] = {
         trait: [each for each in value if each] if isinstance(value, tuple) else value or None
         for trait, value in traits.items()
         if value not in (None, ())
     }
+    changes |= {} if shadow is None else {"shadow": shadow}
     async with invocation.connect() as me:
-        invocation.emit(await me.update_member(name, **changes), lambda changed: _print_members([changed]))
+        invocation.emit(await me.update_member(name, wait=wait, **changes), lambda changed: _print_members([changed]))
 
 
 @command(member)
@@ -136,7 +144,7 @@ async def _issue(
         enrolment = await _register_new_keys(name, path, register)
         where = f"Its credentials are in {path}"
     councils = ", ".join(enrolment.member.councils)
-    seats = f"voting in {councils}" if councils else "on no council"
+    seats = f"{'on trial' if enrolment.member.shadow else 'voting'} in {councils}" if councils else "on no council"
     result = msgspec.to_builtins(enrolment.member) | {"jwt": enrolment.jwt, "creds": path}
     invocation.emit(result, lambda _: say(f"{did} {name}, {seats}. {where}"))
 
@@ -151,7 +159,7 @@ async def _register_new_keys(name: str, path: Path, register: Callable[[Keys], A
     try:
         enrolment = await register(credentials.keys)
     except Error as error:
-        if not (error.passing or error.code in (Code.REVOKED, Code.INTERNAL)):
+        if not (error.passing or error.code in (Code.REVOKED, Code.INTERNAL, Code.UNDECIDED)):
             pending.unlink()
         raise
     _write(credentials.with_jwt(enrolment.jwt), path)
@@ -186,7 +194,7 @@ def _print_members(members: list[Member]) -> None:
                 ", ".join(each.councils),
                 each.family or "",
                 each.department or "",
-                "revoked" if each.revoked else "",
+                "revoked" if each.revoked else "shadow" if each.shadow else "",
             ]
             for each in members
         ),

@@ -7,7 +7,7 @@ from ayenay.core.wording import demands
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Explanation, PolicyView
 from ayenay.wire.words import Procedure
-from ayenay_services.cli.invocation import Invocation, command, json_object, read_text
+from ayenay_services.cli.invocation import Invocation, command, json_object, read_text, wait_for_a_vote
 from ayenay_services.cli.terminal import print_fields, safe, say
 
 
@@ -18,7 +18,9 @@ def policy() -> None:
 
 @command(policy)
 @click.argument("file")
-async def apply(invocation: Invocation, file: str) -> None:
+@click.option("--replaces", type=int, metavar="VERSION", help="Refuse unless this version is the one in force.")
+@wait_for_a_vote
+async def apply(invocation: Invocation, file: str, replaces: int | None, wait: float) -> None:
     """Make FILE the policy, at once, and point out rules that can never match or pass."""
     text = read_text(file)
     # A failed export leaves an empty file, which would drop every denial and veto.
@@ -26,7 +28,7 @@ async def apply(invocation: Invocation, file: str) -> None:
         raise Error(Code.BAD_POLICY, f"{file} is empty; for the built-in policy, apply the line [councils.default]")
     async with invocation.connect() as me:
         try:
-            invocation.emit(await me.apply_policy(text), _print_applied)
+            invocation.emit(await me.apply_policy(text, replaces=replaces, wait=wait), _print_applied)
         except Error as error:
             about_the_file = error.code in (Code.BAD_POLICY, Code.UNKNOWN_COUNCIL, Code.BAD_NAME)
             raise Error(error.code, f"{file}: {error}" if about_the_file else error.message) from None
@@ -71,7 +73,7 @@ def _print_explanation(found: Explanation) -> None:
         if found.number
         else "No rule matches, so the default applies."
     )
-    voted = rule.procedure is Procedure.ACTIVE
+    voted = rule.takes_votes
     print_fields(
         [
             ("needs", demands(rule, found.roster)),

@@ -22,15 +22,18 @@ def proposal_options(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--facts", metavar="JSON", help="Facts that you declare about the action."),
         click.option("--undo", metavar="JSON", help='How to undo it: {"action": "...", "args": {...}}.'),
         click.option("--rationale", help="Why, for the voters."),
+        click.option("--amends", metavar="ID", help="An earlier proposal of yours, which this one replaces."),
         click.option("--key", help="Your name for this request. Repeating it finds the same decision."),
     ):
         function = option(function)
     return function
 
 
-def proposal_details(key: str | None, rationale: str | None, undo: str | None, facts: str | None) -> dict[str, Any]:
+def proposal_details(
+    key: str | None, rationale: str | None, undo: str | None, facts: str | None, amends: str | None
+) -> dict[str, Any]:
     """The keyword arguments of `Client.propose`, from `proposal_options`."""
-    details = {"key": key, "rationale": rationale, "facts": json_object("--facts", facts)}
+    details = {"key": key, "rationale": rationale, "amends": amends, "facts": json_object("--facts", facts)}
     reverse = json_object("--undo", undo)
     if reverse is None:
         return details

@@ -15,7 +15,7 @@ import click
 
 from ayenay.client import tracing
 from ayenay.client.client import Client
-from ayenay.client.guarding import require_grant
+from ayenay.client.granting import require_grant
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision
 from ayenay_services.cli.describe import print_votes, short

@@ -74,7 +74,7 @@ class Custody:
                 held.attachments.remove((event.entry, event.digest))
 
         await self._journal.submit(proposal.id, step)
-        return [part.name for part in parts]
+        return list(dict.fromkeys(part.name for part in parts))
 
     async def rotate(self, sender: str, _: RotateLogKey) -> str:
         self._keyring.reload()

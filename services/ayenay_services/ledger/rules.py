@@ -6,7 +6,7 @@ from ayenay.core.checkpoints import handover_text
 from ayenay.core.directory import Directory
 from ayenay.core.names import suggestion
 from ayenay.core.notes import Signer
-from ayenay.core.procedures.proposal import Part
+from ayenay.core.procedures.record import Part
 from ayenay.wire.entries import AttachmentErased, LogKeyRotated
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Role

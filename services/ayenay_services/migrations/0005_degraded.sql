@@ -58,9 +58,11 @@ CREATE TABLE quorum.objections (
     fingerprint text COLLATE "C" NOT NULL,
     seq         bigint PRIMARY KEY,
     digest      text COLLATE "C" NOT NULL,
+    id          text NOT NULL,
+    failed_at   timestamptz,
     FOREIGN KEY (seq, digest) REFERENCES journal.attachments ON DELETE CASCADE
 );
-CREATE INDEX ON quorum.objections (fingerprint);
+CREATE INDEX ON quorum.objections (fingerprint, failed_at);
 
 -- When each member last signed a vote.
 CREATE TABLE quorum.work (

@@ -36,6 +36,8 @@ _ONE_LINE = re.compile(r"Expected `str` matching regex '\^\[\^\S*\{1,(\d+)}\S*'"
 _DRAIN_S = 10
 # Any request is a sign of life, which the health service hears of this often at most.
 _TELL_EVERY_S = 0.5
+# Everyone can see who is reachable, and must not see who has voted. A vote counts as signed work instead.
+_UNTOLD = frozenset({"quorum.ballot", "quorum.vote", "quorum.show"})
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
 Handler = Callable[[str, Any], Awaitable[Any]]
@@ -98,7 +100,7 @@ class Bus:
         _, _, _, sender, verb = subject.split(".", 4)
         if not NAME.fullmatch(sender.removeprefix("_")):
             return
-        if (now := self._loop.time()) >= self._tell_at.get(sender, 0):
+        if (now := self._loop.time()) >= self._tell_at.get(sender, 0) and verb not in _UNTOLD:
             self._tell_at[sender] = now + _TELL_EVERY_S
             self.spawn(self.publish(subjects.SEEN, sender.encode()))
         weight = _REQUEST_WEIGHT + len(data)

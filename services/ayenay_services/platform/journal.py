@@ -166,7 +166,7 @@ def _answer_all(commands: list[_Command], results: list[Any]) -> None:
         if command.answer.done():
             continue
         if isinstance(result, Error):
-            command.answer.set_exception(Error(result.code, result.message))
+            command.answer.set_exception(Error.of(result.problem))
         else:
             command.answer.set_result(result)
 

@@ -3,18 +3,19 @@
 import structlog
 
 from ayenay.client import tracing
+from ayenay.core.procedures.rounds import WITH_A_WINDOW
 from ayenay.core.procedures.states import UNDECIDED
 from ayenay.wire.degraded import UNDO_TOPIC
 from ayenay.wire.entries import ProposalEvent, UndoOffered
 from ayenay.wire.errors import Error
-from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
-from ayenay.wire.words import Purpose
-from ayenay_services.platform.batch import Texts, read_entries, read_texts
+from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC, BallotPaper
+from ayenay_services.platform.batch import Texts, read_texts
 from ayenay_services.platform.bus import encode
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.docket import Docket
+from ayenay_services.quorum.voting.papers import read_papers
 
 log = structlog.get_logger()
 
@@ -30,41 +31,45 @@ class Announcer:
         self._bus.spawn(self._announce(docket))
 
     async def _announce(self, docket: Docket) -> None:
-        for id, opening in docket.opened.items():
-            await self._send_ballots(docket.changed[id], opening.entry, opening.texts)
+        # Most ballots need nothing but what this batch has written.
+        plain = dict.fromkeys(id for id in docket.opened if not docket.changed[id].forerunners())
+        for id in plain:
+            case, opening = docket.changed[id], docket.opened[id]
+            await self._send_ballots(case, views.ballot(case, len(case.proposal.rounds), opening.entry, opening.texts))
         for entry, _ in docket.batch.entries:
             if isinstance(entry.event, UndoOffered):
                 await self._bus.push(docket.changed[entry.event.id].proposal.opened.proposer, UNDO_TOPIC, b"")
-        turned = [case for id, case in docket.turned.items() if id not in docket.opened]
-        reopened = [case for case in turned if case.proposal.open_round]
+        news = docket.turned.keys() | docket.opened.keys()
+        voting = [case for id in news - plain.keys() if (case := docket.changed[id]).proposal.open_round]
+        decided = [
+            case
+            for id, case in docket.turned.items()
+            if id not in docket.opened and case.proposal.state not in UNDECIDED
+        ]
         try:
-            texts, entries = await self._read(turned, reopened)
+            papers, reasons = await self._read(voting, decided)
         except Error as error:
             log.warning("pushes were dropped; members will reread", error=str(error))
             return
-        for case in reopened:
-            await self._send_ballots(case, entries[case.proposal.seq], texts)
-        for case in turned:
-            if case.proposal.state not in UNDECIDED:
-                verdict = views.verdict(case, docket.directory, texts)
-                topic = f"{VERDICT_TOPIC}.{case.proposal.id}"
-                await self._bus.push(case.proposal.opened.proposer, topic, encode(verdict) if verdict else b"")
+        for paper in papers:
+            await self._send_ballots(docket.changed[paper.id], paper)
+        for case in decided:
+            verdict, topic = views.verdict(case, docket.directory, reasons), f"{VERDICT_TOPIC}.{case.proposal.id}"
+            await self._bus.push(case.proposal.opened.proposer, topic, encode(verdict) if verdict else b"")
 
-    async def _read(self, turned: list[Case], reopened: list[Case]) -> tuple[Texts, dict[int, bytes]]:
-        openings = [case.proposal.seq for case in reopened]
-        seqs = [*openings, *(seq for case in turned for seq in case.reason_seqs())]
-        if not seqs:
-            return {}, {}
+    async def _read(self, voting: list[Case], decided: list[Case]) -> tuple[list[BallotPaper], Texts]:
+        seqs = [seq for case in decided for seq in case.reason_seqs()]
+        if not (voting or seqs):
+            return [], {}
         async with self._runtime.reads.connection() as db:
-            return await read_texts(db, seqs), await read_entries(db, openings) if openings else {}
+            papers = await read_papers(db, [(case, len(case.proposal.rounds)) for case in voting]) if voting else []
+            return papers, await read_texts(db, seqs) if seqs else {}
 
-    async def _send_ballots(self, case: Case, entry: bytes, texts: Texts) -> None:
-        if asked := case.asked():
-            # Where delivery must be on record, the voter is only told to ask for its ballot.
-            asks = case.proposal.rounds[-1].purpose is Purpose.RATIFICATION
-            paper = b"" if asks else encode(views.ballot(case, len(case.proposal.rounds), entry, texts))
-            for member in asked:
-                await self._bus.push(member, BALLOT_TOPIC, paper)
+    async def _send_ballots(self, case: Case, paper: BallotPaper) -> None:
+        # Where delivery must be on record, the voter is only told to ask for its ballot.
+        payload = b"" if paper.purpose in WITH_A_WINDOW else encode(paper)
+        for member in case.asked():
+            await self._bus.push(member, BALLOT_TOPIC, payload)
 
 
 def _trace(docket: Docket) -> None:

@@ -1,15 +1,10 @@
 """What quorum keeps for each proposal."""
 
 from collections.abc import Set
-from hashlib import sha256
 
 from msgspec import Struct
 
 from ayenay.core.procedures.proposal import Proposal
-
-
-def fingerprint(action: str, args_fingerprint: bytes) -> str:
-    return sha256(args_fingerprint + action.encode()).hexdigest()
 
 
 class Case(Struct, omit_defaults=True):
@@ -25,14 +20,27 @@ class Case(Struct, omit_defaults=True):
     # The size of its attachments, by which pages are bounded.
     text_size: int = 0
     trace: str | None = None
+    # Who first used each wording of a reason. It is unsalted too, and kept only while the proposal is open.
+    wordings: dict[str, str] = {}
 
     def reason_seqs(self) -> list[int]:
-        return [cast.seq for round in self.proposal.rounds for cast in round.votes.values() if cast.reason]
+        return [
+            cast.seq for round in self.proposal.rounds for cast in round.votes.values() if cast.reason or cast.remarks
+        ]
 
     def text_seqs(self) -> list[int]:
         """The entries that have attachments."""
         return list({part.seq for part in self.proposal.parts()})
 
+    def forerunners(self) -> list[str]:
+        """The proposals whose objections this one's voters are shown."""
+        opened = self.proposal.opened
+        return list(dict.fromkeys(filter(None, (*opened.objected_to, opened.amends))))
+
     def asked(self) -> Set[str]:
         """Who has a ballot in their inbox. A proposer approves by proposing, and is not asked."""
-        return self.proposal.awaited() - {self.proposal.opened.proposer}
+        proposal = self.proposal
+        asked = proposal.awaited() - {proposal.opened.proposer}
+        if proposal.opened.shadows and (round := proposal.open_round):
+            return asked | (proposal.shadows(len(proposal.rounds)) - round.votes.keys())
+        return asked

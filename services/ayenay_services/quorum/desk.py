@@ -22,13 +22,16 @@ class Desk:
         self.runtime = runtime
         self.journal = runtime.journal(QuorumStore(), Announcer(runtime).committed)
 
+    async def whole_id(self, sender: str, prefix: str) -> str:
+        async with self.runtime.reading(sender) as (db, _):
+            return (await queries.find(db, prefix)).proposal.id
+
     async def command(
         self, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None], texts: Texts | None = None
     ) -> Standing:
         """Apply a rule to one case, for a member in good standing, and commit what it gives."""
         if not _WHOLE_ID.fullmatch(id):
-            async with self.runtime.reading(sender) as (db, _):
-                id = (await queries.find(db, id)).proposal.id
+            id = await self.whole_id(sender, id)
 
         def step(docket: Docket) -> Standing:
             docket.directory.member(sender)

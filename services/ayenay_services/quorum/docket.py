@@ -24,6 +24,7 @@ class Arrival(Struct, frozen=True):
     key: str | None
     identity: bytes
     fingerprint: str
+    amends: str | None
 
 
 # What a command needs loaded. A string is a proposal's id.
@@ -108,8 +109,13 @@ class Docket:
 
     def _catch_up(self, case: Case) -> Case:
         proposal = case.proposal
-        overdue = proposal.due_at is not None and proposal.due_at <= self.batch.now
-        unusual = proposal.exception or self.directory.degraded(proposal.opened.rule.council)
+        overdue = (wake_at := proposal.wake_at) is not None and wake_at <= self.batch.now
+        unusual = (
+            proposal.exception
+            or proposal.appeals
+            or proposal.opened.rule.window_s
+            or self.directory.degraded(proposal.opened.rule.council)
+        )
         return self._settle(case) if overdue or unusual else case
 
     def _settle(self, case: Case) -> Case:
@@ -131,12 +137,13 @@ class Docket:
             case.text_size += _size(texts)
         if isinstance(event, VoteCast):
             self.voters.add(event.member)
-        elif proposal.exception and (alert := alert_for(event, proposal)):
+        elif (proposal.exception or proposal.appeal) and (alert := alert_for(event, proposal)):
             self.batch.append(alert)
-        self.precedents.note(case, event)
+        self.precedents.note(case, event, self.batch.now)
         if not proposal.live:
             case.identity = None
-            case.fingerprint = case.fingerprint if proposal.is_open else None
+            if not proposal.is_open:
+                case.fingerprint, case.wordings = None, {}
 
 
 def no_such_decision(id: str) -> Error:

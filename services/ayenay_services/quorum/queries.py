@@ -1,7 +1,7 @@
 """Quorum's tables, as they are read outside the journal."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from asyncpg import Record
 
@@ -28,7 +28,11 @@ WHERE seq < $1
   AND ($6::text IS NULL OR council = $6) AND ($7::timestamptz IS NULL OR opened_at >= $7)
   AND ($8::text IS NULL
        OR $8 = coalesce((SELECT audit FROM quorum.exceptions WHERE exceptions.id = proposals.id), 'proceeded'))
-ORDER BY seq DESC LIMIT $9
+  AND (NOT ($9::text IS NOT NULL OR $10 OR $11) OR EXISTS (
+      SELECT FROM quorum.dissent WHERE dissent.seq = proposals.seq AND (to_revisit OR NOT $10) AND (shadow OR NOT $11)
+      AND ($9 IS NULL OR EXISTS (SELECT FROM unnest(dissenters) AS name WHERE name LIKE $9))
+  ))
+ORDER BY seq DESC LIMIT $12
 """
 _OVERDUE = """
 SELECT ARRAY(SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1), seq FROM journal.revision
@@ -65,6 +69,13 @@ async def find(db: Connection, prefix: str) -> Case:
     return decode_case(rows[0][0])
 
 
+async def cases(db: Connection, ids: Iterable[str]) -> list[Case]:
+    return [
+        decode_case(row[0])
+        for row in await db.fetch("SELECT record FROM quorum.proposals WHERE id = ANY($1)", list(ids))
+    ]
+
+
 async def inbox(db: Connection, member: str, after: int) -> Page:
     return _page(await db.fetch(_INBOX, after, member, limits.PAGE_ROWS), limits.PAGE_ROWS)
 
@@ -74,7 +85,8 @@ async def log(db: Connection, query: ReadLog) -> Page:
     before = 2**62 if query.before is None else query.before
     action = query.action and query.action.translate(_LIKE)
     filters = (query.state, query.execution, action, query.proposer, query.council, query.since, query.audit)
-    return _page(await db.fetch(_LOG, before, *filters, most), most)
+    dissent = (query.dissenter and query.dissenter.translate(_LIKE), query.to_revisit, query.shadow)
+    return _page(await db.fetch(_LOG, before, *filters, *dissent, most), most)
 
 
 async def overdue(db: Connection, most: int) -> tuple[list[str], int]:

@@ -1,6 +1,7 @@
 """Puts quorum's features together."""
 
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.quorum.appeals.service import Appeals
 from ayenay_services.quorum.degraded.service import Degraded
 from ayenay_services.quorum.degraded.undos import Undos
 from ayenay_services.quorum.desk import Desk
@@ -13,6 +14,6 @@ from ayenay_services.quorum.voting.service import Voting
 
 async def wire_up(runtime: Runtime) -> None:
     desk = Desk(runtime)
-    for feature in (Proposals, Voting, Grants, Degraded, Undos, Timer):
+    for feature in (Proposals, Voting, Grants, Appeals, Degraded, Undos, Timer):
         feature(desk)
     Records(runtime)

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from ayenay.core.directory import Directory
+from ayenay.wire.words import Choice
 from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.statements import Piece, columns
 from ayenay_services.quorum.case import Case
@@ -27,6 +28,14 @@ ARRAY(
 """
 _UNDECIDED = "ARRAY(SELECT (proposer, count) FROM quorum.undecided WHERE proposer = ANY($1))"
 _SILENT = "ARRAY(SELECT (council, silent) FROM health.reach WHERE silent <> '{}')"
+_FAILED = """
+ARRAY(
+    SELECT (wanted, id, failed_at) FROM unnest($1::text[]) AS wanted, LATERAL (
+        SELECT id, failed_at FROM quorum.objections WHERE fingerprint = wanted COLLATE "C" AND failed_at IS NOT NULL
+        ORDER BY failed_at DESC LIMIT 16
+    ) AS latest
+)
+"""
 _NOTHING: Piece = ("NULL", ())
 
 _COUNT = """
@@ -51,6 +60,12 @@ FROM unnest(
 ) AS row (id, state, execution, due_at, round_seq, awaited, identity, record)
 WHERE proposals.id = row.id AND proposals.id = ANY($1)
 """
+_DISSENT = """
+INSERT INTO quorum.dissent
+SELECT seq, string_to_array(dissenters, ' '), to_revisit, shadow
+FROM unnest($1::bigint[], $2::text[], $3::boolean[], $4::boolean[]) AS row (seq, dissenters, to_revisit, shadow)
+ON CONFLICT (seq) DO UPDATE SET (dissenters, to_revisit) = (excluded.dissenters, excluded.to_revisit)
+"""
 _WORK = """
 INSERT INTO quorum.work SELECT unnest($1::text[]), $2 ON CONFLICT (member) DO UPDATE SET at = excluded.at
 """
@@ -60,12 +75,14 @@ class QuorumStore:
     def to_load(self, wants: list[Want], directory: Directory) -> list[Piece]:
         ids = list({want for want in wants if isinstance(want, str)})
         arrivals = [want for want in wants if isinstance(want, Arrival)]
+        ids += [arrival.amends for arrival in arrivals if arrival.amends]
         keys = [arrival.key for arrival in arrivals if arrival.key]
-        pieces = [(_BY_ID, [ids]) if ids else _NOTHING, _NOTHING, _NOTHING, _NOTHING]
+        pieces = [(_BY_ID, [ids]) if ids else _NOTHING, _NOTHING, _NOTHING, _NOTHING, _NOTHING]
         if arrivals:
             identities = [arrival.identity for arrival in arrivals if not arrival.key]
             proposers = list({arrival.proposer for arrival in arrivals})
-            pieces[1:] = (_EARLIER, [keys, identities]), (_UNDECIDED, [proposers]), (_SILENT, ())
+            failed = _FAILED, [list({arrival.fingerprint for arrival in arrivals})]
+            pieces[1:] = (_EARLIER, [keys, identities]), (_UNDECIDED, [proposers]), (_SILENT, ()), failed
         if any(map(directory.degraded, directory.modes)):
             pieces += degraded.to_load(ids, keys, [arrival.fingerprint for arrival in arrivals])
         return pieces
@@ -82,6 +99,7 @@ class QuorumStore:
             (_UPDATE, columns(_row(case) for id, case in state.changed.items() if id not in state.opened)),
             (_COUNT, columns(change for change in state.undecided_change.items() if change[1])),
             (_WORK, [list(state.voters), state.batch.now] if state.voters else ()),
+            (_DISSENT, columns(filter(None, map(_dissent, state.changed.values())))),
             *degraded.to_save(state),
         ]
 
@@ -92,8 +110,8 @@ def _row(case: Case) -> tuple[Any, ...]:
         proposal.opened.id,
         proposal.state,
         proposal.execution,
-        proposal.due_at,
-        round.seq if round else None,
+        proposal.wake_at,
+        (proposal.nameless() or [round])[0].seq if round else None,
         " ".join(case.asked()),
         case.identity,
         _encode_case(case),
@@ -103,3 +121,14 @@ def _row(case: Case) -> tuple[Any, ...]:
 def _new_row(case: Case) -> tuple[Any, ...]:
     opened = case.proposal.opened
     return *_row(case), case.proposal.seq, opened.proposer, opened.action, opened.rule.council, case.key
+
+
+def _dissent(case: Case) -> tuple[int, str, bool, bool] | None:
+    proposal, hidden = case.proposal, case.proposal.nameless()
+    casts = [each for round in proposal.rounds if round.closed and round not in hidden for each in round.votes.items()]
+    dissenters = {name for name, cast in casts if cast.vote is not Choice.APPROVE and not cast.shadow}
+    dated = [name for name, cast in casts if cast.review_at is not None]
+    shadow = proposal.opened.rule.shadow or bool(proposal.opened.shadows)
+    if not (dissenters or dated or shadow):
+        return None
+    return proposal.seq, " ".join(dissenters), any(name in proposal.review_dates for name in dated), shadow

@@ -1,16 +1,29 @@
 """What a member may see of a case. Every reply and push that shows a vote is made here."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from msgspec import Raw
+from msgspec.structs import asdict, replace
 
 from ayenay.core import values
 from ayenay.core.directory import Directory
-from ayenay.core.procedures import audit, grants
+from ayenay.core.procedures import audit, grants, proof
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import AuditView, BallotPaper, Decision, Standing, UndoView, Verdict, VoteView
-from ayenay.wire.words import Choice, Execution
+from ayenay.core.procedures.rounds import OBJECTIONS, Cast
+from ayenay.wire.deliberation import read_remarks
+from ayenay.wire.quorum import (
+    AppealView,
+    AuditView,
+    BallotPaper,
+    Decision,
+    Objection,
+    Standing,
+    UndoView,
+    Verdict,
+    VoteView,
+)
+from ayenay.wire.words import Choice, Execution, Purpose
 from ayenay_services.platform.batch import Texts
 from ayenay_services.quorum.case import Case
 
@@ -29,7 +42,7 @@ def decision(
     obstacle = grants.obstacle(proposal, directory, datetime.now(UTC), lambda: values.decode(texts[opened.args].text))
     involved = viewer in proposal.parties()
     overseer = viewer in directory.members and bool(directory.members[viewer].roles)
-    erased = [part.name for part in proposal.parts() if part.digest not in texts]
+    erased = list(dict.fromkeys(part.name for part in proposal.parts() if part.digest not in texts))
     if not (involved or overseer):
         texts = {}
     notes = {part.name: _text(texts, part.digest) for part in proposal.notes}
@@ -54,7 +67,7 @@ def decision(
         round=len(proposal.rounds),
         basis=proposal.basis,
         why=proposal.why,
-        due_at=proposal.due_at,
+        due_at=proposal.due_at or (proposal.rounds[-1].deadline if proposal.forum() else None),
         obstacle=obstacle,
         outcome_detail=notes.get("outcome"),
         waiting_on=sorted(case.asked()) if overseer and not involved else None,
@@ -63,13 +76,21 @@ def decision(
         audit=AuditView(audit.result(proposal), audit.had_quorum(opened), audit.reachable(opened)),
         automatic=opened.automatic,
         revision=opened.revision,
-        failures=_failures(proposal, viewer),
+        failures=_failures(proposal),
         self_review=proposal.self_review.answers if proposal.self_review else None,
         break_glass_reason=notes.get("break-glass"),
         ratification_basis=conclusion.basis if conclusion else None,
         ratifiers=conclusion.ratifiers if conclusion else (),
         undo_state=proposal.undo,
         undo_detail=notes.get("undo-outcome") or undo_end.why or None if undo_end else None,
+        proof=proof.prove(proposal, erased),
+        amends=opened.amends,
+        amended_by=proposal.amended_by,
+        objected_to=opened.objected_to,
+        appeals=_appeals(proposal, texts),
+        forum=proposal.forum(),
+        appeal_result=proposal.appeal.result if proposal.appeal else None,
+        advice=proposal.advice,
         ballot=ballot,
     )
 
@@ -79,7 +100,13 @@ def verdict(case: Case, directory: Directory, reasons: Texts) -> Verdict | None:
     proposal = case.proposal
     uneventful = len(proposal.rounds) == 1 and not (proposal.opened.silent or proposal.rounds[0].delivered)
     unchanged = directory.rulebook.version == proposal.opened.policy_version and not proposal.self_review
-    if not (uneventful and unchanged) or proposal.exception or proposal.execution is not Execution.UNCLAIMED:
+    if (
+        not (uneventful and unchanged)
+        or proposal.exception
+        or proposal.amended_by
+        or proposal.advice
+        or proposal.execution is not Execution.UNCLAIMED
+    ):
         return None
     votes, obstacle = _votes(proposal, None, reasons), grants.obstacle(proposal, directory, datetime.now(UTC), dict)
     return Verdict(
@@ -91,50 +118,83 @@ def verdict(case: Case, directory: Directory, reasons: Texts) -> Verdict | None:
         proposal.why,
         proposal.due_at,
         obstacle,
+        proof.prove(proposal, ()) if reasons else None,
     )
 
 
-def ballot(case: Case, number: int, entry: bytes, texts: Texts) -> BallotPaper:
+def ballot(case: Case, number: int, entry: bytes, texts: Texts, forerunners: Sequence[Case] = ()) -> BallotPaper:
     """The same for every voter of the round."""
     proposal, round = case.proposal, case.proposal.rounds[number - 1]
-    try:
-        attachments = [texts[digest] for digest in proposal.opened.attachments if digest]
-    except KeyError:
-        raise Error(Code.WRONG_STATE, f"{proposal.id} is closed, and its text has been erased") from None
-    earlier = [vote for vote in _votes(proposal, None, texts) if vote.round < number] if number > 1 else []
+    earlier = [vote for vote in _votes(proposal, None, texts) if vote.round < number and not vote.shadow]
+    objections = [
+        Objection(each.proposal.id, each.proposal.state, vote)
+        for each in forerunners
+        for vote in _votes(each.proposal, None, texts)
+        if vote.vote in OBJECTIONS and not vote.shadow
+    ]
     return BallotPaper(
-        proposal.id,
-        number,
-        round.purpose,
-        round.deadline,
-        entry.decode(),
-        attachments,
-        earlier,
-        case.trace,
-        proposal.execution,
+        id=proposal.id,
+        round=number,
+        purpose=round.purpose,
+        # When a lazy window ends would tell when the last member got its ballot, or voted.
+        deadline=None if round.purpose is Purpose.LAZY else round.deadline,
+        proposal=entry.decode(),
+        attachments=[texts[digest] for digest in proposal.opened.attachments if digest],
+        earlier=earlier,
+        trace=case.trace,
+        execution=proposal.execution,
+        step=round.step,
+        objections=objections,
+        grounds=_appeals(proposal, texts),
     )
 
 
 def _votes(proposal: Proposal, viewer: str | None, texts: Texts) -> list[VoteView]:
     """Until a round closes, a vote in it is shown to its own voter alone."""
-    votes = [
-        VoteView(member, cast.vote, _text(texts, cast.reason), cast.confidence, number, cast.late, cast.at)
-        for number, round in enumerate(proposal.rounds, 1)
-        for member, cast in round.votes.items()
-        if round.closed or member == viewer
-    ]
+    nameless, votes = proposal.nameless(), []
+    for number, round in enumerate(proposal.rounds, 1):
+        shown = [
+            _vote(name, cast, number, texts) for name, cast in round.votes.items() if round.closed or name == viewer
+        ]
+        if nameless and round in nameless:
+            # The order and the time of a vote, and the model behind it, would give its member away too.
+            shown = [v if v.member == viewer else replace(v, member=None, at=None, judged_by=None) for v in shown]
+            shown.sort(key=lambda vote: vote.point or "")
+        votes += shown
     votes.sort(key=lambda vote: _DISSENT_FIRST[vote.vote])
     return votes
 
 
-def _failures(proposal: Proposal, viewer: str) -> dict[str, str]:
+def _vote(member: str, cast: Cast, round: int, texts: Texts) -> VoteView:
+    view = VoteView(
+        member,
+        cast.vote,
+        _text(texts, cast.reason),
+        cast.confidence,
+        round,
+        cast.late,
+        cast.at,
+        cast.shadow,
+        cast.point,
+    )
+    if cast.review_at is not None:
+        view = replace(view, review_at=datetime.fromtimestamp(cast.review_at, UTC))
+    remarks = _text(texts, cast.remarks)
+    return replace(view, **asdict(read_remarks(remarks))) if remarks else view
+
+
+def _failures(proposal: Proposal) -> dict[str, str]:
+    """While a round is open a failure stays listed, since its going would tell that the member has voted."""
     return {
         member: cause
         for round in proposal.rounds
-        if round.delivered
-        for member, cause in round.failures().items()
-        if round.closed or member == viewer
+        for member, cause in round.delivered.items()
+        if cause and not (round.closed and member in round.votes and round not in proposal.nameless())
     }
+
+
+def _appeals(proposal: Proposal, texts: Texts) -> list[AppealView]:
+    return [AppealView(appeal.by, _text(texts, appeal.grounds)) for appeal in proposal.appeals]
 
 
 def _text(texts: Texts, digest: str | None) -> str | None:

@@ -20,7 +20,9 @@ async def _tick(runtime: Runtime) -> None:
     async with runtime.reading() as (db, directory), db.transaction():
         unsettled, now = await store.lock_and_read(db)
         left_s = {
-            each.id: rules.left_s(each, directory, now, can_vote) for each in unsettled if each.waits_for == "council"
+            each.id: rules.left_s(each, directory, now, can_vote)
+            for each in unsettled
+            if each.waits_for in ("council", "silence")
         }
         await store.save_windows(db, left_s, now)
     ended = [EndWindow(id) for id, seconds in left_s.items() if seconds <= 0]

@@ -19,7 +19,7 @@ ON CONFLICT (id) DO UPDATE SET (left_s, ticked_at) = (excluded.left_s, excluded.
 
 async def has_work(db: Connection) -> bool:
     query = """
-    SELECT EXISTS (SELECT FROM quorum.unsettled WHERE waits_for IN ('council', 'undo'))
+    SELECT EXISTS (SELECT FROM quorum.unsettled WHERE waits_for IN ('council', 'silence', 'undo'))
         OR EXISTS (SELECT FROM ratifier.windows)
     """
     return bool(await db.fetchval(query))

@@ -28,6 +28,8 @@ def gaps(directory: Directory) -> Iterator[str]:
             yield f"council {name} has no members; add some with `ayenay member add NAME --council {name}`"
         for approver in sorted(set(council.approvers or ()) - set(directory.council(name).approvers)):
             yield f"council {name} names the approver {approver}, who is not an enrolled human"
+        for person in sorted(set(council.committee or ()) - set(directory.committee(name))):
+            yield f"council {name} names {person} for its committee, who is not an enrolled human"
     for member in directory.members.values():
         for name in member.councils:
             if name not in policy.councils and not member.revoked:
@@ -37,8 +39,10 @@ def gaps(directory: Directory) -> Iterator[str]:
         roster = directory.roster(terms, "")
         if roster.members and (why := cannot_pass(terms, roster, "", directory)):
             yield f"rule {number} ({rule.action}) can never pass with today's members: {why}"
-        if rule.escalate and len(roster.approvers) < max(1, rule.humans):
+        if (rule.escalate or rule.rounds > 1) and len(roster.approvers) < max(1, rule.humans):
             yield f"rule {number} ({rule.action}) cannot escalate: council {terms.council} has too few approvers"
+        if rule.shadow:
+            yield f"rule {number} ({rule.action}) is in shadow mode, and so lets everything through"
         for name in rule.proposers:
             if not has_wildcard(name) and name not in directory.members:
                 yield f"rule {number} ({rule.action}) names the proposer {name}, who is not enrolled"

@@ -1,28 +1,35 @@
 """Who may change the roster, and how. A rule gives no event for a change that has already been made."""
 
 import base64
-from collections.abc import Set
+from collections.abc import Mapping, Set
+from typing import Any
 
 import nkeys
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from ayenay.core import limits
+from ayenay.core import limits, values
 from ayenay.core.directory import Directory
+from ayenay.core.governance import grant_needed
 from ayenay.core.names import check_name
-from ayenay.wire.entries import KeysRotated, MemberEnrolled, MemberRevoked, MemberUpdated, PolicyApplied
+from ayenay.core.policy.matching import terms_of
+from ayenay.core.procedures.admission import cannot_pass
+from ayenay.wire.entries import KeysRotated, MemberEnrolled, MemberEvent, MemberRevoked, MemberUpdated, PolicyApplied
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.roster import EnrolMember, RotateKeys, UpdateMember
+from ayenay.wire.roster import ApplyPolicy, EnrolMember, RotateKeys, UpdateMember
 from ayenay.wire.words import Keys, Member, Role
 
 # Broker keys and ballot keys that some member has or once had.
 UsedKeys = Set[str | bytes]
+Change = MemberEvent | PolicyApplied
+# A grant's proposer, the fingerprint of its action and arguments, and the version of the policy that it passed under.
+Claimed = tuple[str, str, int]
 
 
 def enrol(directory: Directory, used: UsedKeys, by: str, request: EnrolMember) -> MemberEnrolled | None:
     directory.member_with(by, Role.ADMIN, to="enrol a member")
     check_name("member", request.name)
-    member = _tidy(Member(**asdict(request)))
+    member = _tidy(Member(**_traits(request)))
     for other in directory.members.values():
         if other == member:
             return None
@@ -38,8 +45,10 @@ def enrol(directory: Directory, used: UsedKeys, by: str, request: EnrolMember) -
 def update(directory: Directory, by: str, request: UpdateMember) -> MemberUpdated | None:
     directory.member_with(by, Role.ADMIN, to="change a member")
     before = directory.member(request.name)
-    after = _tidy(replace(before, **{name: value for name, value in asdict(request).items() if value is not UNSET}))
-    _check_seats(directory, tuple(set(after.councils) - set(before.councils)))
+    after = _tidy(replace(before, **_traits(request)))
+    _check_seats(
+        directory, after.councils if before.shadow > after.shadow else tuple(set(after.councils) - set(before.councils))
+    )
     if Role.ADMIN not in after.roles:
         _keep_an_admin(directory, before)
     return None if after == before else MemberUpdated(after, by)
@@ -64,10 +73,45 @@ def revoke(directory: Directory, by: str, name: str) -> MemberRevoked | None:
     return MemberRevoked(replace(member, revoked=True), by)
 
 
-def apply_policy(directory: Directory, by: str, text: str) -> PolicyApplied | None:
+def apply_policy(directory: Directory, by: str, request: ApplyPolicy) -> PolicyApplied | None:
     directory.member_with(by, Role.ADMIN, to="apply a policy")
     rulebook = directory.rulebook
-    return None if text == rulebook.text else PolicyApplied(rulebook.version + 1, text, by)
+    if request.text == rulebook.text:
+        return None
+    if request.replaces not in (None, rulebook.version):
+        raise Error(
+            Code.CONFLICT, f"it replaces version {request.replaces}, but version {rulebook.version} is in force"
+        )
+    event = PolicyApplied(rulebook.version + 1, request.text, by)
+    after = directory.after(event)
+    for rule in (rule for rule in after.rulebook.policy.rules if rule.governs):
+        terms = terms_of(rule, after.rulebook.policy)
+        if all(
+            why := [cannot_pass(terms, after.roster(terms, each.name), each.name, after) for each in after.admins()]
+        ):
+            raise Error(Code.CANNOT_PASS, f"nobody could ever make a change that {rule.action} names: {why[0]}")
+    return event
+
+
+def authorise(event: Change, directory: Directory, grant: str | None, claimed: Mapping[str, Claimed]) -> Change:
+    """The event with its grant, where the policy asks for one. `claimed` holds no grant that has been used."""
+    needed = grant_needed(event, directory)
+    if needed is None:
+        return event
+    action, args = needed
+    if grant is None:
+        raise Error(Code.NEEDS_VOTE, f"the policy puts {action} to a vote; propose it, and claim the grant", needed)
+    if claimed.get(grant) != (
+        event.by,
+        values.action_fingerprint(action, values.fingerprint(args)),
+        directory.rulebook.version,
+    ):
+        raise Error(Code.FORBIDDEN, f"{grant} is not {event.by}'s claimed and unused grant for exactly this change")
+    return replace(event, grant=grant)
+
+
+def _traits(request: EnrolMember | UpdateMember) -> dict[str, Any]:
+    return {name: value for name, value in asdict(request).items() if value is not UNSET and name != "grant"}
 
 
 def _tidy(member: Member) -> Member:

@@ -16,7 +16,7 @@ from ayenay.wire.words import Kind, Member, Role
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.roster import advice, rules
 from ayenay_services.roster.revocations import Revocations
-from ayenay_services.roster.store import Register, RosterStore
+from ayenay_services.roster.store import Register, RosterStore, Want
 
 _RECONCILE_S = 1.0
 
@@ -24,7 +24,7 @@ _RECONCILE_S = 1.0
 async def wire_up(runtime: Runtime) -> None:
     service = Roster(runtime)
     runtime.exits.push_async_callback((await service.updater.open()).close)
-    await service.journal.submit(None, service.found)
+    await service.journal.submit(Want(), service.found)
     await service.revocations.reconcile()
     runtime.every(_RECONCILE_S, service.revocations.reconcile)
     runtime.bus.route(roster.EnrolMember, service.enrol)
@@ -57,26 +57,29 @@ class Roster:
 
     async def enrol(self, sender: str, request: roster.EnrolMember) -> Enrolment:
         directory = await self.journal.submit(
-            request.keys, lambda now: now.record(rules.enrol(now.directory, now.used_keys, sender, request))
+            Want(request.keys, request.grant),
+            lambda now: now.record(rules.enrol(now.directory, now.used_keys, sender, request), request.grant),
         )
         return self._enrolment(directory.members[request.name])
 
     async def update(self, sender: str, request: roster.UpdateMember) -> Member:
         directory = await self.journal.submit(
-            None, lambda now: now.record(rules.update(now.directory, sender, request))
+            Want(grant=request.grant),
+            lambda now: now.record(rules.update(now.directory, sender, request), request.grant),
         )
         return directory.members[request.name]
 
     async def rotate(self, sender: str, request: roster.RotateKeys) -> Enrolment:
         directory = await self.journal.submit(
-            request.keys, lambda now: now.record(rules.rotate(now.directory, now.used_keys, sender, request))
+            Want(request.keys, request.grant),
+            lambda now: now.record(rules.rotate(now.directory, now.used_keys, sender, request), request.grant),
         )
         await self._shut_out(request.name, sender)
         return self._enrolment(directory.members[request.name])
 
     async def revoke(self, sender: str, request: roster.RevokeMember) -> Member:
         directory = await self.journal.submit(
-            None, lambda now: now.record(rules.revoke(now.directory, sender, request.name))
+            Want(), lambda now: now.record(rules.revoke(now.directory, sender, request.name))
         )
         await self._shut_out(request.name, sender)
         return directory.members[request.name]
@@ -88,7 +91,8 @@ class Roster:
         (await self._directory(sender)).member_with(sender, Role.ADMIN, to="apply a policy")
         await asyncio.to_thread(parse_policy, request.text)
         directory = await self.journal.submit(
-            None, lambda now: now.record(rules.apply_policy(now.directory, sender, request.text))
+            Want(grant=request.grant),
+            lambda now: now.record(rules.apply_policy(now.directory, sender, request), request.grant),
         )
         return await _policy_view(directory)
 

@@ -1,5 +1,6 @@
 """The client's calls on members and policy."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ from msgspec import UNSET, UnsetType
 from ayenay.client.link import Link
 from ayenay.core import limits, values
 from ayenay.wire import roster
+from ayenay.wire.request import Reply, Request
 from ayenay.wire.roster import Enrolment, Explanation, PolicyView
 from ayenay.wire.words import Keys, Member
 
@@ -18,10 +20,16 @@ def _listed(names: Names) -> Any:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-class Administration:
-    """Anyone may read. Changes are for admins, except that a member may rotate its own keys."""
+class Administration(ABC):
+    """Anyone may read. Changes are for admins, except that a member may rotate its own keys.
+
+    Where the policy puts a change to a vote, its method proposes it, and waits up to `wait` seconds for the verdict.
+    """
 
     link: Link
+
+    @abstractmethod
+    async def _govern(self, request: Request[Reply], wait: float) -> Reply: ...
 
     async def enrol(
         self,
@@ -33,10 +41,12 @@ class Administration:
         councils: Names = (),
         family: str | None = None,
         department: str | None = None,
+        shadow: bool = False,
+        wait: float = 0,
     ) -> Enrolment:
         """Enrol public keys. Their holder joins with `credentials.with_jwt(enrolment.jwt)`."""
-        request = roster.EnrolMember(name, keys, kind, _listed(roles), _listed(councils), family, department)  # type: ignore[arg-type]
-        return await self.link.call(request)
+        request = roster.EnrolMember(name, keys, kind, _listed(roles), _listed(councils), family, department, shadow)  # type: ignore[arg-type]
+        return await self._govern(request, wait)
 
     async def update_member(
         self,
@@ -46,13 +56,15 @@ class Administration:
         councils: Names | UnsetType = UNSET,
         family: str | UnsetType | None = UNSET,
         department: str | UnsetType | None = UNSET,
+        shadow: bool | UnsetType = UNSET,
+        wait: float = 0,
     ) -> Member:
         roles, councils = (each if each is UNSET else _listed(each) for each in (roles, councils))
-        return await self.link.call(roster.UpdateMember(name, roles, councils, family, department))
+        return await self._govern(roster.UpdateMember(name, roles, councils, family, department, shadow), wait)
 
-    async def rotate(self, name: str, keys: Keys) -> Enrolment:
+    async def rotate(self, name: str, keys: Keys, *, wait: float = 0) -> Enrolment:
         """Give a member new keys. The old ones stop working; the votes that they signed stand."""
-        return await self.link.call(roster.RotateKeys(name, keys))
+        return await self._govern(roster.RotateKeys(name, keys), wait)
 
     async def revoke(self, name: str) -> Member:
         return await self.link.call(roster.RevokeMember(name))
@@ -60,9 +72,10 @@ class Administration:
     async def members(self) -> list[Member]:
         return await self.link.call(roster.ListMembers())
 
-    async def apply_policy(self, text: str) -> PolicyView:
+    async def apply_policy(self, text: str, *, replaces: int | None = None, wait: float = 0) -> PolicyView:
+        """With `replaces`, it is refused unless that version is the one in force."""
         limits.check_text("the policy", text, limits.POLICY_BYTES)
-        return await self.link.call(roster.ApplyPolicy(text))
+        return await self._govern(roster.ApplyPolicy(text, replaces), wait)
 
     async def policy(self) -> PolicyView:
         return await self.link.call(roster.ShowPolicy())

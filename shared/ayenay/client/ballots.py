@@ -1,6 +1,7 @@
 """What a voter reads, and the signed vote that it sends back."""
 
 import hmac
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Self
 
@@ -9,12 +10,17 @@ from msgspec import Struct
 from ayenay.client.credentials import Credentials
 from ayenay.core import limits, signing, values
 from ayenay.wire.degraded import BREAK_GLASS, BreakGlass
+from ayenay.wire.deliberation import JudgedBy, Remarks
 from ayenay.wire.entries import ProposalOpened, decode_entry
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import BallotPaper, CastVote, UndoView, VoteView
+from ayenay.wire.quorum import AppealView, BallotPaper, CastVote, Objection, UndoView, VoteView
 from ayenay.wire.words import Attachment, Choice, Execution, Purpose, Terms
 
 _CHOICES = {choice.value: choice for choice in Choice}
+
+
+class CannotJudge(Exception):
+    """Raised by a judge that casts no vote. Its message, of up to 64 characters, is recorded for all to see."""
 
 
 class Vote(Struct, frozen=True):
@@ -23,6 +29,12 @@ class Vote(Struct, frozen=True):
     vote: str
     reason: str | None = None
     confidence: float | None = None
+    # What the voter would have done instead, and when the decision should come back to the council.
+    position: str | None = None
+    review_at: datetime | None = None
+    # Answers to points of the round before, by their ids in `Ballot.points`.
+    replies: Mapping[str, str] | None = None
+    judged_by: JudgedBy | None = None
 
     def __post_init__(self) -> None:
         if self.vote not in _CHOICES:
@@ -53,6 +65,19 @@ class Ballot(Struct, frozen=True):
     execution: Execution
     # The votes of rounds that have closed.
     earlier: list[VoteView]
+    # Which round of this deliberation it is.
+    step: int
+    # To the same action in earlier proposals, and to the proposal that this one amends.
+    objections: list[Objection]
+    amends: str | None
+    grounds: list[AppealView]
+
+    @property
+    def points(self) -> dict[str, VoteView]:
+        """The reasons of the round before, by the ids under which a vote may reply to them."""
+        return {
+            vote.point: vote for vote in self.earlier if vote.point and self.step > 1 and vote.round == self.round - 1
+        }
 
     @classmethod
     def read(cls, paper: BallotPaper) -> Self:
@@ -79,19 +104,30 @@ class Ballot(Struct, frozen=True):
             deadline=paper.deadline,
             execution=paper.execution,
             earlier=paper.earlier,
+            step=paper.step,
+            objections=paper.objections,
+            amends=opened.amends,
+            grounds=paper.grounds,
         )
 
     def sign(self, vote: Vote, credentials: Credentials) -> CastVote:
         confidence = None if vote.confidence is None else f"{abs(vote.confidence):.6f}".rstrip("0").rstrip(".")
         reason = self._attach(vote.reason, credentials) if vote.reason else None
-        signature = self._sign(vote.vote, confidence, reason, credentials)
-        key = credentials.keys.ballot
-        return CastVote(self.id, self.digest, self.round, _CHOICES[vote.vote], key, signature, confidence, reason)
+        remarks = None
+        if vote.position or vote.replies or vote.judged_by:
+            text = values.dump("the remarks", Remarks(vote.position, dict(vote.replies or {}), vote.judged_by))
+            remarks = self._attach(bytes(text).decode(), credentials)
+        review_at = int(vote.review_at.timestamp()) if vote.review_at else None
+        signature = self._sign(credentials, vote.vote, confidence, reason, remarks, review_at)
+        choice, key = _CHOICES[vote.vote], credentials.keys.ballot
+        return CastVote(
+            self.id, self.digest, self.round, choice, key, signature, confidence, reason, remarks, review_at
+        )
 
     def break_glass(self, reason: str, credentials: Credentials) -> BreakGlass:
         limits.check_text("the reason", reason)
         attachment = self._attach(reason, credentials)
-        signature = self._sign(BREAK_GLASS, None, attachment, credentials)
+        signature = self._sign(credentials, BREAK_GLASS, None, attachment)
         return BreakGlass(self.id, self.digest, self.round, credentials.keys.ballot, signature, attachment)
 
     def _attach(self, reason: str, credentials: Credentials) -> Attachment:
@@ -99,7 +135,21 @@ class Ballot(Struct, frozen=True):
         material = f"{self.digest} {self.round} {reason}".encode()
         return Attachment(hmac.digest(credentials.seed.encode(), material, "sha256")[:16].hex(), reason)
 
-    def _sign(self, word: str, confidence: str | None, reason: Attachment | None, credentials: Credentials) -> bytes:
-        digest = signing.attachment_digest(reason) if reason else None
-        statement = signing.vote_statement(self.deployment, self.digest, self.round, word, confidence, digest)
+    def _sign(
+        self,
+        credentials: Credentials,
+        word: str,
+        confidence: str | None,
+        reason: Attachment | None,
+        remarks: Attachment | None = None,
+        review_at: int | None = None,
+    ) -> bytes:
+        digests = _digest(reason), _digest(remarks)
+        statement = signing.vote_statement(
+            self.deployment, self.digest, self.round, word, confidence, *digests, review_at
+        )
         return credentials.ballot_key.sign(statement).signature
+
+
+def _digest(attachment: Attachment | None) -> str | None:
+    return signing.attachment_digest(attachment) if attachment else None

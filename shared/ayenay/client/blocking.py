@@ -64,6 +64,7 @@ class BlockingClient:
     ballot = _blocking(Client.ballot)
     cast = _blocking(Client.cast)
     vote = _blocking(Client.vote)
+    appeal = _blocking(Client.appeal)
     serve = _blocking(Client.serve)
     claim = _blocking(Client.claim)
     outcome = _blocking(Client.outcome)

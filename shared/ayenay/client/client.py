@@ -15,6 +15,7 @@ from ayenay.client.administration import Administration
 from ayenay.client.auditing import Auditing
 from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
+from ayenay.client.granting import require_grant
 from ayenay.client.link import Link
 from ayenay.client.oversight import Overseeing
 from ayenay.client.probes import answer_probes
@@ -26,6 +27,7 @@ from ayenay.wire import quorum
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.health import ProbeReply
 from ayenay.wire.quorum import Decision, Standing, Workload
+from ayenay.wire.request import Reply, Request
 from ayenay.wire.words import Audit, Execution, State
 
 Args = Mapping[str, Any]
@@ -61,10 +63,12 @@ class Client(Administration, Auditing, Overseeing):
         rationale: str | None = None,
         undo: tuple[str, Args] | None = None,
         facts: Args | None = None,
+        amends: str | None = None,
     ) -> Decision:
         """Ask to take an action, and wait up to `wait` seconds for the verdict.
 
         The same `key` finds the same decision again. With none, an identical live proposal is joined.
+        `amends` names an earlier proposal of ours, which this one replaces.
         """
         limits.check_text("the rationale", rationale)
         request = quorum.Propose(
@@ -75,6 +79,7 @@ class Client(Administration, Auditing, Overseeing):
             quorum.Undo(undo[0], values.dump("the undo's args", undo[1])) if undo else None,
             values.dump("facts", facts),
             self.revision,
+            amends,
         )
         with tracing.span("propose", "CLIENT", attributes={"ayenay.action": action}), self._verdicts.expecting():
             decision = await self.link.call(request)
@@ -103,8 +108,23 @@ class Client(Administration, Auditing, Overseeing):
         """Sign and send a vote on a ballot in hand."""
         return await self.link.call(ballot.sign(vote, self.link.credentials))
 
-    async def vote(self, id: str, vote: str, *, reason: str | None = None, confidence: float | None = None) -> Standing:
-        return await self.cast(await self.ballot(id), Vote(vote, reason, confidence))
+    async def vote(
+        self,
+        id: str,
+        vote: str,
+        *,
+        reason: str | None = None,
+        confidence: float | None = None,
+        position: str | None = None,
+        review_at: datetime | None = None,
+        replies: Mapping[str, str] | None = None,
+    ) -> Standing:
+        return await self.cast(await self.ballot(id), Vote(vote, reason, confidence, position, review_at, replies))
+
+    async def appeal(self, id: str, grounds: str) -> Standing:
+        """Have a verdict looked at again. An unclaimed grant waits for the answer."""
+        limits.check_text("the grounds", grounds)
+        return await self.link.call(quorum.Appeal(id, grounds))
 
     async def serve(
         self,
@@ -168,10 +188,24 @@ class Client(Administration, Auditing, Overseeing):
         council: str | None = None,
         since: datetime | None = None,
         audit: Audit | None = None,
+        dissenter: str | None = None,
+        to_revisit: bool = False,
+        shadow: bool = False,
         limit: int = 20,
     ) -> list[Decision]:
-        """The newest decisions that pass every filter. `action` is a glob."""
-        request = quorum.ReadLog(state, execution, action, proposer, council, since, audit=audit)
+        """The newest decisions that pass every filter. `action` and `dissenter` are globs."""
+        request = quorum.ReadLog(
+            state,
+            execution,
+            action,
+            proposer,
+            council,
+            since,
+            audit=audit,
+            dissenter=dissenter,
+            to_revisit=to_revisit,
+            shadow=shadow,
+        )
         found: list[Decision] = []
         while len(found) < limit:
             page = await self.link.call(replace(request, limit=limit - len(found)))
@@ -183,6 +217,25 @@ class Client(Administration, Auditing, Overseeing):
 
     async def workload(self) -> Workload:
         return await self.link.call(quorum.ShowWorkload())
+
+    async def _govern(self, request: Request[Reply], wait: float) -> Reply:
+        try:
+            return await self.link.call(request)
+        except Error as error:
+            if error.propose is None:
+                raise
+            action, args = error.propose
+        decision = await self.propose(action, args, wait=wait)
+        require_grant(decision, "; repeat this change once it is approved" if decision.undecided else "")
+        await self.claim(decision.id, args)
+        try:
+            reply = await self.link.call(replace(request, grant=decision.id))
+        except Error as error:
+            if not error.passing:
+                await self.outcome(decision.id, "failed", detail=error.code)
+            raise
+        await self.outcome(decision.id, "succeeded")
+        return reply
 
     async def _renew(self, id: str, key: str, lease_s: float) -> None:
         while True:

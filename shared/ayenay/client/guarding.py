@@ -11,11 +11,11 @@ from ayenay.client import tracing
 from ayenay.client.blocking import block_on, in_background
 from ayenay.client.broker import log
 from ayenay.client.client import Args, Client
+from ayenay.client.granting import require_grant
 from ayenay.client.home import Creds, locate
 from ayenay.client.link import Link
 from ayenay.core.names import check_action
 from ayenay.wire.errors import Error
-from ayenay.wire.quorum import Decision
 
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
@@ -25,20 +25,6 @@ _Held = list[tuple[Client, str]]
 
 # Guards share one connection for each member. Only the background thread touches this.
 _clients: dict[tuple[int, str, str], asyncio.Task[Client]] = {}
-
-
-class NotGranted(Error):
-    """The action was not allowed to start. `decision` holds the votes, dissent first."""
-
-    decision: Decision
-
-
-def require_grant(decision: Decision) -> None:
-    if decision.obstacle:
-        dissent = "".join(f"\n{v.member} ({v.vote}): {v.reason}" for v in decision.dissent if v.reason)
-        error = NotGranted(decision.obstacle.code, decision.obstacle.message + dissent)
-        error.decision = decision
-        raise error
 
 
 def guard(

@@ -10,7 +10,7 @@ from contextlib import suppress
 import msgspec
 
 from ayenay.client import tracing
-from ayenay.client.ballots import Ballot, Vote
+from ayenay.client.ballots import Ballot, CannotJudge, Vote
 from ayenay.client.broker import Headers, log
 from ayenay.client.link import Link
 from ayenay.client.serving import DELIVERY_S, as_async, keep_reading
@@ -89,10 +89,15 @@ class Voter:
             with tracing.span_within(paper.trace, "judge", "CONSUMER"):
                 await self._judge_and_cast(paper)
         except Exception as error:
-            log.exception("%s cast no vote on %s, and will try again", self._link.name, paper.id)
+            # Any other exception's message might quote free text, or a secret.
+            stated = isinstance(error, CannotJudge) and " ".join(str(error).split())[:64]
+            cause = stated or (error.code if isinstance(error, Error) else type(error).__name__[:64])
+            log.error(
+                "%s cast no vote on %s (%s), and will try again", self._link.name, paper.id, cause, exc_info=not stated
+            )
             # So that nobody takes this silence for consent.
             with suppress(Error):
-                await self._link.call(ReportFailure(paper.id, paper.round, type(error).__name__[:64]), DELIVERY_S)
+                await self._link.call(ReportFailure(paper.id, paper.round, cause), DELIVERY_S)
             pause_s = min(2 ** min(progress.failures, 16), _LONGEST_RETRY_S)
             progress.retry_at = time.monotonic() + pause_s
             progress.failures += 1

@@ -19,7 +19,7 @@ from ayenay.wire.entries import (
     PolicyApplied,
 )
 from ayenay.wire.errors import Code, Error, Problem
-from ayenay.wire.words import Kind, Member, Mode, Procedure, Role, Roster, Terms
+from ayenay.wire.words import Kind, Member, Mode, Role, Roster, Terms
 
 
 class Rulebook:
@@ -30,6 +30,10 @@ class Rulebook:
         self.text = text
         self.policy = parse_policy(text)
         self.match = Matcher(self.policy).match
+
+    def governs(self, action: str) -> bool:
+        """Whether a rule names this change of the policy or the members, so that it takes a vote."""
+        return any(rule.governs and glob(rule.action)(action) for rule in self.policy.rules)
 
 
 Change = MemberEvent | PolicyApplied | ModeChanged | BudgetExtended | FreezeSet
@@ -55,6 +59,7 @@ class Directory:
             else:
                 self.freezes[each.pattern] = each
         self._serving = [member for _, member in sorted(self.members.items()) if not member.revoked]
+        self._shadows = [member for member in self._serving if member.shadow]
         self._rosters: dict[str, Roster] = {}
 
     def after(self, event: Change) -> "Directory":
@@ -155,13 +160,13 @@ class Directory:
     def council(self, name: str) -> Roster:
         """A council's members and approvers today."""
         if name not in self._rosters:
-            members = [member for member in self._serving if name in member.councils]
+            members = [member for member in self._serving if name in member.councils and not member.shadow]
             self._rosters[name] = _roster(members, self._approvers(name))
         return self._rosters[name]
 
     def roster(self, terms: Terms, proposer: str) -> Roster:
         """The roster to freeze into a proposal. A proposer is never an approver of its own."""
-        if terms.procedure is not Procedure.ACTIVE:
+        if not terms.takes_votes:
             return Roster()
         council = self.council(terms.council)
         recused = terms.recuse and proposer in council.members
@@ -169,6 +174,19 @@ class Directory:
             return council
         members = [self.members[name] for name in council.members if not (recused and name == proposer)]
         return _roster(members, [name for name in council.approvers if name != proposer])
+
+    def shadows(self, terms: Terms, proposer: str) -> tuple[str, ...]:
+        """The members on trial that are asked beside the roster."""
+        if not (self._shadows and terms.takes_votes):
+            return ()
+        counted = {proposer, *terms.veto, *self.council(terms.council).approvers}
+        return tuple(each.name for each in self._shadows if terms.council in each.councils and each.name not in counted)
+
+    def committee(self, council: str) -> tuple[str, ...]:
+        named = self.rulebook.policy.council(council).committee
+        if named is None:
+            return self.council(council).approvers
+        return tuple(each.name for each in self._serving if each.name in named and each.kind is Kind.HUMAN)
 
     def _approvers(self, council: str) -> list[str]:
         declared = self.rulebook.policy.councils.get(council)

@@ -40,10 +40,17 @@ def ballot_key(seed: bytes) -> SigningKey:
 
 
 def vote_statement(
-    deployment: str, proposal: str, round: int, vote: str, confidence: str | None, reason: str | None
+    deployment: str,
+    proposal: str,
+    round: int,
+    vote: str,
+    confidence: str | None,
+    reason: str | None,
+    remarks: str | None = None,
+    review_at: int | None = None,
 ) -> bytes:
-    """The text that a vote's signature covers. `proposal` and `reason` are digests."""
-    return (
+    """The text that a vote's signature covers. `proposal`, `reason` and `remarks` are digests."""
+    text = (
         "ayenay vote v1\n"
         f"deployment {deployment}\n"
         f"proposal {proposal}\n"
@@ -51,7 +58,12 @@ def vote_statement(
         f"vote {vote}\n"
         f"confidence {confidence or '-'}\n"
         f"reason {reason or '-'}\n"
-    ).encode()
+    )
+    if remarks:
+        text += f"remarks {remarks}\n"
+    if review_at is not None:
+        text += f"review {review_at}\n"
+    return text.encode()
 
 
 def is_signed(key: bytes, statement: bytes, signature: bytes) -> bool:

@@ -51,6 +51,11 @@ def fingerprint(value: Any) -> bytes:
     return sha256(_encode(_decode_normal(_encode(value)))).digest()
 
 
+def action_fingerprint(action: str, args_fingerprint: bytes) -> str:
+    """Equal for the same action with the same arguments."""
+    return sha256(args_fingerprint + action.encode()).hexdigest()
+
+
 def same(left: Any, right: Any) -> bool:
     """Whether two decoded values are one JSON value. It reads no more than the smaller of them."""
     if isinstance(left, dict) and isinstance(right, dict):

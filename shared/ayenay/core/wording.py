@@ -1,14 +1,24 @@
-"""A rule in plain words."""
+"""A rule and a deliberation proof in plain words."""
 
+from msgspec.structs import replace
+
+from ayenay.core.durations import format_duration
 from ayenay.core.procedures.tally import needed
+from ayenay.wire.deliberation import Proof
 from ayenay.wire.words import Procedure, Roster, Terms
 
 
 def demands(rule: Terms, roster: Roster) -> str:
-    if rule.procedure is not Procedure.ACTIVE:
+    if rule.shadow:
+        return f"nothing, in shadow mode; otherwise {demands(replace(rule, shadow=False), roster)}"
+    if not rule.takes_votes:
         return "no vote" if rule.procedure is Procedure.NONE else "denied"
     members = roster.members
     parts = [f"{needed(rule.threshold, len(members))} of {len(members)} in {rule.council} ({', '.join(members)})"]
+    if rule.procedure is Procedure.LAZY:
+        parts[0] = f"no objection for {format_duration(rule.window_s)}, or else {parts[0]}"
+    if rule.rounds > 1:
+        parts.append(f"{rule.min_rounds} to {rule.rounds} rounds" + ", with proof of deliberation" * rule.proof)
     if rule.humans:
         parts.append(f"{rule.humans} human approval{'s' * (rule.humans > 1)}")
     if rule.families:
@@ -18,3 +28,27 @@ def demands(rule: Terms, roster: Roster) -> str:
     if rule.escalate:
         parts.append("a person decides if it fails")
     return "; ".join([*parts, f"class {rule.class_}"])
+
+
+def proof_in_words(proof: Proof) -> list[tuple[str, str]]:
+    """Each of its four parts, with the evidence."""
+    distinct, engagement, trace = proof.distinct_reasoning, proof.engagement, proof.complete_trace
+    reasons = [f"own words from {', '.join(distinct.reasoned) or 'nobody'}"]
+    reasons += [f"no reason from {', '.join(distinct.without_reason)}"] * bool(distinct.without_reason)
+    reasons += [f"{member} repeats {other}" for member, other in distinct.echoes.items()]
+    replies = sorted({f"{reply.member} answered {reply.to}" for reply in engagement.replies})
+    replies += [f"no reply from {', '.join(engagement.never_replied)}"] * bool(engagement.never_replied)
+    changes = [f"{c.member} from {c.before} to {c.after} in round {c.round}" for c in proof.changes_of_position]
+    gaps = [f"{trace.rounds} round{'s' * (trace.rounds > 1)}"]
+    gaps += [f"no vote from {gap.member} in round {gap.round}" for gap in trace.missing]
+    gaps += [f"{part} was erased" for part in trace.erased]
+    return [
+        ("distinct reasoning", _finding(distinct.holds, reasons)),
+        ("engagement", _finding(engagement.holds, replies)),
+        ("changes of position", "; ".join(changes) or "none"),
+        ("complete trace", _finding(trace.holds, gaps)),
+    ]
+
+
+def _finding(holds: bool, evidence: list[str]) -> str:
+    return f"{'yes' if holds else 'no'}: {'; '.join(evidence)}"

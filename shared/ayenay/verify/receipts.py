@@ -8,6 +8,7 @@ import msgspec
 from ayenay.core import merkle, values
 from ayenay.core.checkpoints import attestation_hash
 from ayenay.core.notes import VerifierKey
+from ayenay.core.procedures.proof import prove
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.signing import attachment_digest
 from ayenay.verify.findings import BadEntry, Report
@@ -24,7 +25,7 @@ class Recount:
     """One decision, worked out from a receipt's entries."""
 
     def __init__(self, deployment: str, lines: Sequence[Line]) -> None:
-        replay = Replay(deployment, whole=False)
+        replay = Replay(deployment, owns=None)
         self.entries: list[Entry] = []
         self.keys: dict[str, bytes] = {}
         for line in lines:
@@ -35,6 +36,8 @@ class Recount:
         if len(replay.shelf.at_hand) != 1:
             raise Error(Code.UNVERIFIED, "a receipt must hold exactly one proposal")
         self.proposal: Proposal = next(iter(replay.shelf.at_hand.values())).proposal
+        self.erased = list(dict.fromkeys(erasure.part for erasure in self.totals.erased))
+        self.proof = prove(self.proposal, self.erased)
         self.texts = {attachment_digest(each): each.text for line in lines for each in line.attachments}
 
     def summary(self) -> dict[str, Any]:
@@ -49,7 +52,7 @@ class Recount:
             "basis": proposal.basis,
             "ratification": proposal.ratification,
             "undo_state": proposal.undo,
-            "dissent": [vote for vote in votes if vote["vote"] is not Choice.APPROVE],
+            "dissent": [vote for vote in votes if vote["vote"] is not Choice.APPROVE and not vote["shadow"]],
             "proposer": opened.proposer,
             "opened_at": proposal.at,
             "args": self._json(opened.args),
@@ -61,14 +64,23 @@ class Recount:
             "roster": opened.roster,
             "keys": self.keys,
             "votes": votes,
-            "erased": [erasure.part for erasure in self.totals.erased],
+            "deliberation_proof": self.proof,
+            "appeals": [{"by": each.by, "grounds": self.texts.get(each.grounds)} for each in proposal.appeals],
+            "erased": self.erased,
         }
         plain: dict[str, Any] = values.decode(msgspec.json.encode(summary))
         return plain
 
     def _vote(self, vote: VoteCast, entry: Entry) -> dict[str, Any]:
-        shown = {name: getattr(vote, name) for name in ("member", "vote", "round", "late", "confidence", "signature")}
-        return shown | {"reason": self.texts.get(vote.reason or ""), "at": entry.at}
+        shown = {
+            name: getattr(vote, name)
+            for name in ("member", "vote", "round", "late", "shadow", "review_at", "confidence", "signature")
+        }
+        return shown | {
+            "reason": self.texts.get(vote.reason or ""),
+            "remarks": self._json(vote.remarks),
+            "at": entry.at,
+        }
 
     def _json(self, digest: str | None) -> msgspec.Raw | None:
         return msgspec.Raw(self.texts[digest]) if digest in self.texts and digest else None
@@ -112,7 +124,7 @@ def verify_receipt(receipt: Receipt, keys: Collection[VerifierKey], saved: str |
         sealed=0,
         erased=totals.erased,
         decision=summary,
-        story=tell(recount.proposal, recount.entries, recount.texts),
+        story=tell(recount.proposal, recount.entries, recount.texts, recount.proof),
     )
 
 

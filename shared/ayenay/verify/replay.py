@@ -2,7 +2,8 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,19 +11,21 @@ from msgspec.structs import replace
 
 from ayenay.core import signing, values
 from ayenay.core.directory import Change, Directory
+from ayenay.core.governance import grant_needed
 from ayenay.core.procedures import admission
 from ayenay.core.procedures.grants import ReadArgs, undermined
+from ayenay.core.procedures.proof import wording
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.core.procedures.review import at_end_of_window
 from ayenay.core.procedures.self_review import read_answers
-from ayenay.core.procedures.verdicts import Consequence, consequence
+from ayenay.core.procedures.verdicts import Consequence, at_end_of_window, consequence
 from ayenay.verify.findings import BadEntry, Erasure
 from ayenay.verify.shelf import Kept, Shelf
 from ayenay.wire import entries
 from ayenay.wire.degraded import BREAK_GLASS
-from ayenay.wire.entries import Entry, ProposalEvent, ProposalOpened, VoteCast, decode_entry
+from ayenay.wire.deliberation import read_remarks
+from ayenay.wire.entries import Entry, MemberEvent, ProposalEvent, ProposalOpened, VoteCast, decode_entry
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Attachment, Role, State
+from ayenay.wire.words import Attachment, Basis, Execution, Role, State
 
 
 class Totals(msgspec.Struct):
@@ -53,14 +56,19 @@ class _AsRecorded(msgspec.Struct, gc=False):
 
 
 class Replay:
-    """`whole` says that it is given every member's and policy's entry, and not just those of one decision."""
+    """With `owns`, it is given all entries but those of the proposals that other replays own.
 
-    def __init__(self, deployment: str, whole: bool) -> None:
+    With None it is given one decision, and only the members and policies that bear on it.
+    """
+
+    def __init__(self, deployment: str, owns: Callable[[str], bool] | None) -> None:
         self.directory = Directory()
         self.shelf = Shelf()
         self.totals = Totals()
         self._deployment = deployment
-        self._whole = whole
+        self._statement = partial(signing.vote_statement, deployment)
+        self._whole = owns is not None
+        self._owns = owns
         # Attachments that the file lacks, each of which an erasure must yet account for.
         self._missing: set[tuple[int, str]] = set()
 
@@ -77,7 +85,7 @@ class Replay:
             if isinstance(event, ProposalOpened):
                 self._open(entry, event, body, texts)
             elif isinstance(event, ProposalEvent):
-                self._advance(entry, event)
+                self._advance(entry, event, texts)
             else:
                 self._govern(entry)
         except Error as error:
@@ -107,9 +115,23 @@ class Replay:
         if isinstance(event, Change):
             if self._whole:
                 directory.check_change(event)
+                if isinstance(event, MemberEvent | entries.PolicyApplied):
+                    self._check_grant(event)
             self.directory = directory.after(event)
         elif isinstance(event, entries.LogKeyRotated) and self._whole:
             directory.member_with(event.by, Role.ADMIN, to="rotate the ledger's key")
+
+    def _check_grant(self, change: MemberEvent | entries.PolicyApplied) -> None:
+        needed = grant_needed(change, self.directory)
+        if needed is None:
+            return
+        if change.grant is None:
+            raise _refusal(f"the policy puts {needed[0]} to a vote, and it names no grant")
+        if self._owns and self._owns(change.grant):
+            kept = self.shelf.at_hand.get(change.grant) or self.shelf.fetch(change.grant)
+            if kept is None or kept.used or not _allows(kept, change.by, self.directory.rulebook.version, *needed):
+                raise _refusal(f"{change.grant} is not a claimed and unused grant for exactly this change")
+            kept.used = True
 
     def _open(self, entry: Entry, opened: ProposalOpened, body: bytes, texts: dict[str, str]) -> None:
         directory, args = self.directory, texts.get(opened.args)
@@ -123,7 +145,11 @@ class Replay:
             terms, roster = opened.rule, directory.roster(opened.rule, opened.proposer)
         else:
             terms, roster = admission.admit(directory, entry.at, opened.proposer, opened.action, _read_args(args))
-        if terms != opened.rule or roster != opened.roster:
+        if (
+            terms != opened.rule
+            or roster != opened.roster
+            or directory.shadows(terms, opened.proposer) != opened.shadows
+        ):
             what = "rule" if terms != opened.rule else "roster"
             raise _refusal(f"its {what} is not what the policy and the members of the time give")
         if opened.undo_action or opened.undo_class or opened.facts or opened.answers:
@@ -141,7 +167,7 @@ class Replay:
         if (facts or not opened.facts) and read_answers(_read_args(facts) if facts else None) != opened.answers:
             raise _refusal("its answers for the self-review are not those of its facts")
 
-    def _advance(self, entry: Entry, event: ProposalEvent) -> None:
+    def _advance(self, entry: Entry, event: ProposalEvent, texts: dict[str, str]) -> None:
         kept = self.shelf.at_hand.get(event.id) or self.shelf.fetch(event.id)
         if kept is None:
             raise _refusal(f"it belongs to {event.id}, which was never opened")
@@ -152,19 +178,29 @@ class Replay:
             self._compare(event, due)
         elif isinstance(event, VoteCast):
             admission.check_vote(proposal, event, self.directory)
-            self._check_signature(proposal, event.member, event, event.vote, event.confidence)
+            extras = event.confidence, event.reason, event.remarks, event.review_at
+            self._check_signature(
+                event.member, event, self._statement(proposal.digest, event.round, event.vote, *extras)
+            )
+            if texts or event.replies_to:
+                _check_evidence(event, texts, kept)
         elif isinstance(event, Consequence) and getattr(event, "by", None) is None:
             self._compare(event, self._on_request(entry, kept))
         else:
             admission.check(proposal, event, self.directory, entry.at, self._args_of(kept))
             if isinstance(event, entries.GlassBroken):
-                self._check_signature(proposal, event.by, event, BREAK_GLASS, None)
+                self._check_signature(
+                    event.by, event, self._statement(proposal.digest, event.round, BREAK_GLASS, None, event.reason)
+                )
         proposal.apply(entry)
 
     def _on_request(self, entry: Entry, kept: Kept) -> Consequence | None:
         """What the rules give only when they are asked: the end of a window, and of a grant that no longer stands."""
         event, proposal = entry.event, kept.proposal
-        if isinstance(event, entries.ReviewReferred | entries.ReviewConcluded):
+        if (
+            isinstance(event, entries.ReviewReferred | entries.ReviewConcluded)
+            or getattr(event, "basis", None) is Basis.SILENCE
+        ):
             return at_end_of_window(proposal, self.directory, entry.at)
         if isinstance(event, entries.GrantExpired):
             return event if kept.args is None or undermined(proposal, self.directory, self._args_of(kept)) else None
@@ -179,15 +215,12 @@ class Replay:
             self.totals.verdicts[event.state] += 1
         elif isinstance(event, entries.ProvisionalGranted):
             self.totals.verdicts["provisional"] += 1
+        elif isinstance(event, entries.AppealDecided):
+            self.totals.verdicts[f"{event.result} on appeal"] += 1
         elif isinstance(event, entries.ReviewConcluded):
             self.totals.verdicts[f"{event.ratification} on review, by {event.basis}"] += 1
 
-    def _check_signature(
-        self, proposal: Proposal, member: str, signed: VoteCast | entries.GlassBroken, word: str, confidence: str | None
-    ) -> None:
-        statement = signing.vote_statement(
-            self._deployment, proposal.digest, signed.round, word, confidence, signed.reason
-        )
+    def _check_signature(self, member: str, signed: VoteCast | entries.GlassBroken, statement: bytes) -> None:
         if not signing.is_signed(signed.key, statement, signed.signature):
             raise _refusal(f"{member}'s signature does not match this vote on this proposal")
         self.totals.votes += 1
@@ -204,6 +237,26 @@ class Replay:
     @staticmethod
     def _args_of(kept: Kept) -> ReadArgs:
         return lambda: None if kept.args is None else _read_args(kept.args)
+
+
+def _allows(kept: Kept, by: str | None, policy_version: int, action: str, args: dict[str, Any]) -> bool:
+    proposal, opened = kept.proposal, kept.proposal.opened
+    return (
+        (proposal.state, proposal.execution) == (State.APPROVED, Execution.CLAIMED)
+        and (opened.proposer, opened.policy_version, opened.action) == (by, policy_version, action)
+        and (kept.args is None or values.same(_read_args(kept.args), args))
+    )
+
+
+def _check_evidence(vote: VoteCast, texts: dict[str, str], kept: Kept) -> None:
+    """What the service says of a vote's texts, on which the deliberation proof rests, unless they were erased."""
+    remarks = texts.get(vote.remarks or "")
+    if (remarks or not vote.remarks) and vote.replies_to != tuple(sorted(read_remarks(remarks or "{}").replies)):
+        raise _refusal("the points that it is said to answer are not those in its remarks")
+    if (reason := texts.get(vote.reason or "")) and not vote.shadow:
+        first = kept.wordings.setdefault(wording(reason), vote.echoes or vote.member)
+        if first != vote.member and not vote.echoes and kept.proposal.open_round and not kept.proposal.appeals:
+            raise _refusal(f"its reason repeats that of {first}, and the entry does not say so")
 
 
 def _read_args(text: str) -> dict[str, Any]:

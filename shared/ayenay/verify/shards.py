@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from typing import Self
+from zlib import crc32
 
 import msgspec
 
@@ -33,12 +34,16 @@ class _Shard(threading.local):
 _shard = _Shard()
 
 
-def _start(deployment: str) -> None:
+def _shard_of(id: str, shards: int) -> int:
+    return crc32(id.encode()) % shards
+
+
+def _start(deployment: str, number: int, shards: int) -> None:
     if threading.current_thread() is threading.main_thread():
         # A process of its own. Ctrl-C is for the parent, which then stops it, and a replay makes no cycles.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         gc.disable()
-    _shard.replay = Replay(deployment, whole=True)
+    _shard.replay = Replay(deployment, lambda id: _shard_of(id, shards) == number)
 
 
 def _take(parcel: bytes) -> BadEntry | None:
@@ -61,14 +66,14 @@ def _finish(complete: bool) -> Totals | BadEntry:
 class _Lane:
     """The way to one shard: in a process of its own, or else in a thread of this one."""
 
-    def __init__(self, deployment: str, apart: bool) -> None:
+    def __init__(self, deployment: str, number: int, shards: int) -> None:
         self.parcel: list[Dealt] = []
         self.size = 0
         self.sent: deque[Future[BadEntry | None]] = deque()
         self.executor = (
-            ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (deployment,))
-            if apart
-            else ThreadPoolExecutor(1, "verify", _start, (deployment,))
+            ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _start, (deployment, number, shards))
+            if shards > 1
+            else ThreadPoolExecutor(1, "verify", _start, (deployment, number, shards))
         )
 
     def send(self) -> None:
@@ -78,7 +83,7 @@ class _Lane:
 
 class Shards:
     def __init__(self, deployment: str, processes: int) -> None:
-        self._lanes = [_Lane(deployment, apart=processes > 1) for _ in range(processes)]
+        self._lanes = [_Lane(deployment, number, processes) for number in range(processes)]
 
     def __enter__(self) -> Self:
         return self
@@ -90,7 +95,7 @@ class Shards:
     def deal(self, id: str | None, seq: int, body: bytes, attachments: tuple[Attachment, ...]) -> None:
         """Raises once a shard has found a fault."""
         lanes = self._lanes
-        for lane in lanes if id is None else (lanes[hash(id) % len(lanes)],):
+        for lane in lanes if id is None else (lanes[_shard_of(id, len(lanes))],):
             lane.parcel.append((seq, body, attachments))
             lane.size += len(body)
             for attachment in attachments:

@@ -15,6 +15,10 @@ class Kept(msgspec.Struct, array_like=True):
     proposal: Proposal
     # The text of its arguments, unless that was erased.
     args: str | None
+    # Who first used each wording of a reason.
+    wordings: dict[str, str] = {}
+    # Whether a change of the policy or the members has used it as its grant.
+    used: bool = False
 
 
 _encode = msgspec.msgpack.Encoder().encode

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.core.wording import demands
+from ayenay.core.wording import demands, proof_in_words
 from ayenay.wire import entries
+from ayenay.wire.deliberation import Proof
 from ayenay.wire.entries import AnyEvent, Entry
-from ayenay.wire.words import Basis, Choice, Mode, ReviewBasis
+from ayenay.wire.words import Basis, Choice, Mode, Purpose, ReviewBasis
 
 # Gives an attachment's text after a lead, or nothing if there is none.
 Quoted = Callable[[str, str | None], str]
@@ -22,19 +23,27 @@ _BASES = {
     Basis.VOTES: "by the votes",
     Basis.POLICY: "by policy, with no vote",
     Basis.OVERRIDE: "by a person's override, after the vote had failed",
+    Basis.SILENCE: "by lazy consensus: nobody objected within the window",
+    Basis.SHADOW: "at once, since its rule was in shadow mode",
     Basis.DEADLINE: "at its deadline, without the votes that it needed",
 }
 
 
-def tell(proposal: Proposal, history: Sequence[Entry], texts: Mapping[str, str]) -> list[str]:
+def tell(proposal: Proposal, history: Sequence[Entry], texts: Mapping[str, str], proof: Proof | None) -> list[str]:
     def quoted(lead: str, digest: str | None) -> str:
         return "" if digest is None else f"{lead}{texts.get(digest, '(erased)')}"
 
     story = []
     for entry in history:
         event = entry.event
-        if sentence := _context(event) or _life(event, proposal, quoted) or _exception(event, quoted):
+        if (
+            sentence := _context(event)
+            or _life(event, proposal, quoted)
+            or _exception(event, quoted)
+            or _deliberation(event, quoted)
+        ):
             story.append(f"{entry.at:%Y-%m-%d %H:%M:%S} UTC  {sentence}")
+    story += [f"Deliberation, {name}: {finding}." for name, finding in (proof_in_words(proof) if proof else ())]
     if proposal.opened.args not in texts:
         story.append("With the arguments erased, the rule could not be matched against the policy again.")
     if proposal.open_round:
@@ -67,7 +76,7 @@ def _life(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
                 f"Policy version {event.policy_version} asked for: {demands(event.rule, event.roster)}."
             )
         case entries.VoteCast():
-            late = ", too late to count" if event.late else ""
+            late = ", in shadow mode" if event.shadow else ", too late to count" if event.late else ""
             return f"{event.member} {_VOTED[event.vote]}{late}{quoted(': ', event.reason) or '.'}"
         case entries.JudgingFailed():
             return f"{event.member} could not judge it ({event.cause})."
@@ -107,7 +116,7 @@ def _exception(event: AnyEvent, quoted: Quoted) -> str | None:
         case entries.GlassBroken():
             return f"{event.by} broke the glass, allowing it without its votes{quoted(': ', event.reason)}"
         case entries.VoteResumed():
-            return "It returned to a normal vote."
+            return "It went to an active vote." if event.active else "It returned to a normal vote."
         case entries.ReviewOpened():
             return "It went to the council for ratification."
         case entries.ReviewReferred():
@@ -119,4 +128,24 @@ def _exception(event: AnyEvent, quoted: Quoted) -> str | None:
         case entries.UndoEnded():
             by = f" by {event.by}" if event.by else ""
             return f"The undo was recorded as {event.result}{by}{quoted(': ', event.detail) or '.'}"
+    return None
+
+
+def _deliberation(event: AnyEvent, quoted: Quoted) -> str | None:
+    match event:
+        case entries.RoundTurned():
+            return "The round brought no verdict, and another began."
+        case entries.ProposalAmended():
+            return f"It was amended by {event.amendment}."
+        case entries.AppealFiled():
+            return f"{event.by} appealed{quoted(': ', event.grounds)}"
+        case entries.AppealOpened():
+            forum = ["the council"] * (event.forum is not Purpose.COMMITTEE) + list(event.committee)
+            return f"The appeal went to {', '.join(forum)}."
+        case entries.AppealDecided():
+            return f"On appeal it was {event.result}{'' if event.binding else ', as a review only'}."
+        case entries.DecisionRevisited():
+            return f"The review date set by {', '.join(event.members)} brought it back to the council."
+        case entries.AdviceGiven():
+            return f"In a vote that binds nothing, it would have been {event.would_be}."
     return None

@@ -113,7 +113,7 @@ class Unsettled(Struct, frozen=True):
     council: str
     ratification: Ratification
     undo: UndoState | None
-    waits_for: Literal["restoration", "council", "person", "undo", "outcome"]
+    waits_for: Literal["restoration", "council", "person", "undo", "outcome", "silence"]
 
 
 class Alert(Struct, frozen=True):

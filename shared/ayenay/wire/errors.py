@@ -1,7 +1,7 @@
 """Every refusal has a code for programs and a message for people."""
 
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
@@ -29,11 +29,13 @@ class Code(StrEnum):
     UNKNOWN_COUNCIL = "unknown_council"
     COUNCIL_FULL = "council_full"
     LAST_ADMIN = "last_admin"
+    NEEDS_VOTE = "needs_vote"
 
     # Proposing and voting.
     BAD_ARGUMENT = "bad_argument"
     CANNOT_PASS = "cannot_pass"
     TOO_MANY_OPEN = "too_many_open"
+    TOO_MANY_TRIES = "too_many_tries"
     NOT_ON_COUNCIL = "not_on_council"
     BAD_SIGNATURE = "bad_signature"
     ALREADY_VOTED = "already_voted"
@@ -49,6 +51,7 @@ class Code(StrEnum):
     APPROVER_REVOKED = "approver_revoked"
     POLICY_CHANGED = "policy_changed"
     FROZEN = "frozen"
+    UNDER_APPEAL = "under_appeal"
 
     # Proving.
     UNVERIFIED = "unverified"
@@ -63,11 +66,13 @@ class Code(StrEnum):
     STACK_FAILED = "stack_failed"
 
 
-class Problem(msgspec.Struct, frozen=True):
+class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
     """An error as data. The code is a plain string, since a newer service may know more of them."""
 
     code: str
     message: str
+    # With `needs_vote`: the action and the arguments to propose.
+    propose: tuple[str, dict[str, Any]] | None = None
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -79,21 +84,22 @@ class Failure(msgspec.Struct, frozen=True):
 class Error(Exception):
     """A refusal or a fault. `code` is one of `Code`'s values."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, propose: tuple[str, dict[str, Any]] | None = None) -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
+        self.propose = propose
 
     def __str__(self) -> str:
         return self.message
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(problem.code, problem.message)
+        return cls(problem.code, problem.message, problem.propose)
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.code, self.message)
+        return Problem(self.code, self.message, self.propose)
 
     @property
     def passing(self) -> bool:

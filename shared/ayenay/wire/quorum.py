@@ -5,9 +5,11 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct
 
+from ayenay.wire.deliberation import JudgedBy, Proof
 from ayenay.wire.errors import Problem
 from ayenay.wire.request import Request
 from ayenay.wire.words import (
+    AppealResult,
     Attachment,
     Audit,
     Basis,
@@ -34,13 +36,34 @@ VERDICT_TOPIC = "verdict"
 
 
 class VoteView(Struct, frozen=True):
-    member: str
+    # None while the rule hides it.
+    member: str | None
     vote: Choice
     reason: str | None
     confidence: str | None
     round: int
     late: bool
-    at: datetime
+    at: datetime | None
+    shadow: bool = False
+    # The id by which a reply names this reason.
+    point: str | None = None
+    position: str | None = None
+    review_at: datetime | None = None
+    replies: dict[str, str] = {}
+    judged_by: JudgedBy | None = None
+
+
+class Objection(Struct, frozen=True):
+    """A vote against an earlier proposal of the same action, or against the one that this amends."""
+
+    proposal: str
+    state: State
+    vote: VoteView
+
+
+class AppealView(Struct, frozen=True):
+    by: str
+    grounds: str | None
 
 
 class BallotPaper(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +78,9 @@ class BallotPaper(Struct, frozen=True, omit_defaults=True):
     earlier: list[VoteView] = []
     trace: str | None = None
     execution: Execution = Execution.UNCLAIMED
+    step: int = 1
+    objections: list[Objection] = []
+    grounds: list[AppealView] = []
 
 
 class UndoView(Struct, frozen=True):
@@ -108,7 +134,7 @@ class Decision(Struct, frozen=True):
     # Raised by the trigger service, as a question with nothing to run.
     automatic: bool
     revision: str | None
-    # Who could not judge, and why. It is sealed as the votes are.
+    # Who could not judge, and why.
     failures: dict[str, str]
     self_review: dict[str, bool | None] | None
     break_glass_reason: str | None
@@ -116,6 +142,16 @@ class Decision(Struct, frozen=True):
     ratifiers: tuple[str, ...]
     undo_state: UndoState | None
     undo_detail: str | None
+    proof: Proof | None
+    amends: str | None
+    amended_by: str | None
+    objected_to: tuple[str, ...]
+    appeals: list[AppealView]
+    # Which forum is hearing an appeal, and what became of the last one.
+    forum: Purpose | None
+    appeal_result: AppealResult | None
+    # What a round that binds nothing would have decided.
+    advice: State | None
     # In the reply to a proposer that sits on the council: the ballot on which it is to approve.
     ballot: BallotPaper | None = None
 
@@ -129,8 +165,8 @@ class Decision(Struct, frozen=True):
 
     @property
     def dissent(self) -> list[VoteView]:
-        """The votes that did not approve."""
-        return [vote for vote in self.votes if vote.vote is not Choice.APPROVE]
+        """The votes that did not approve, other than those of members in shadow mode."""
+        return [vote for vote in self.votes if vote.vote is not Choice.APPROVE and not vote.shadow]
 
 
 class Verdict(Struct, frozen=True):
@@ -144,6 +180,7 @@ class Verdict(Struct, frozen=True):
     why: str | None
     due_at: datetime | None
     obstacle: Problem | None
+    proof: Proof | None
 
 
 class Standing(Struct, frozen=True, omit_defaults=True):
@@ -169,6 +206,7 @@ class Propose(Request[Decision], frozen=True):
     undo: Undo | None = None
     facts: Raw = Raw(b"null")
     revision: Label | None = None
+    amends: Label | None = None
 
 
 class CastVote(Request[Standing], frozen=True):
@@ -181,6 +219,15 @@ class CastVote(Request[Standing], frozen=True):
     signature: Signature
     confidence: Confidence | None = None
     reason: Attachment | None = None
+    remarks: Attachment | None = None
+    # In seconds since 1970, up to the year 9000.
+    review_at: Annotated[int, Meta(ge=0, le=221_845_392_000)] | None = None
+
+
+class Appeal(Request[Standing], frozen=True):
+    verb = "quorum.appeal"
+    id: str
+    grounds: str
 
 
 class Withdraw(Request[Standing], frozen=True):
@@ -254,6 +301,10 @@ class ReadLog(Request[LogPage], frozen=True):
     before: Seq | None = None
     limit: Annotated[int, Meta(ge=1)] = 20
     audit: Audit | None = None
+    # Those with dissent by a member that fits this glob; with a review date to come; with votes in shadow mode.
+    dissenter: Key | None = None
+    to_revisit: bool = False
+    shadow: bool = False
 
 
 class Workload(Struct, frozen=True):

@@ -22,6 +22,8 @@ class EnrolMember(Request[Enrolment], frozen=True):
     councils: tuple[str, ...] = ()
     family: Label | None = None
     department: Label | None = None
+    shadow: bool = False
+    grant: Label | None = None
 
 
 class UpdateMember(Request[Member], frozen=True):
@@ -33,12 +35,15 @@ class UpdateMember(Request[Member], frozen=True):
     councils: tuple[str, ...] | UnsetType = UNSET
     family: Label | UnsetType | None = UNSET
     department: Label | UnsetType | None = UNSET
+    shadow: bool | UnsetType = UNSET
+    grant: Label | None = None
 
 
 class RotateKeys(Request[Enrolment], frozen=True):
     verb = "roster.rotate"
     name: str
     keys: Keys
+    grant: Label | None = None
 
 
 class RevokeMember(Request[Member], frozen=True):
@@ -67,8 +72,12 @@ class PolicyView(Struct, frozen=True):
 
 
 class ApplyPolicy(Request[PolicyView], frozen=True):
+    """It is refused unless `replaces`, if that is given, is the version in force."""
+
     verb = "roster.apply"
     text: str
+    replaces: int | None = None
+    grant: Label | None = None
 
 
 class ShowPolicy(Request[PolicyView], frozen=True):

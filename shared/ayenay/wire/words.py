@@ -53,6 +53,17 @@ class Basis(StrEnum):
     DEADLINE = "deadline"
     PROVISIONAL = "provisional"
     BREAK_GLASS = "break_glass"
+    SILENCE = "silence"
+    SHADOW = "shadow"
+    APPEAL = "appeal"
+
+
+class AppealResult(StrEnum):
+    """What became of the verdict that was appealed."""
+
+    UPHELD = "upheld"
+    OVERTURNED = "overturned"
+    UNANSWERED = "unanswered"
 
 
 class Ratification(StrEnum):
@@ -112,6 +123,15 @@ class Purpose(StrEnum):
     # After the fact: by the council, and where that ends in no answer, by a person.
     RATIFICATION = "ratification"
     SETTLEMENT = "settlement"
+    # Silence will approve.
+    LAZY = "lazy"
+    # An appeal: to the council, to its committee of people, and to both.
+    APPEAL = "appeal"
+    COMMITTEE = "committee"
+    FULL_APPEAL = "full_appeal"
+    # These bind nothing.
+    SHADOW = "shadow"
+    REVISIT = "revisit"
 
 
 class Class(StrEnum):
@@ -123,6 +143,7 @@ class Class(StrEnum):
 
 class Procedure(StrEnum):
     ACTIVE = "active"
+    LAZY = "lazy"
     NONE = "none"
     DENY = "deny"
 
@@ -137,7 +158,7 @@ class Role(StrEnum):
     AUDITOR = "auditor"
 
 
-class Attachment(Struct, frozen=True):
+class Attachment(Struct, frozen=True, forbid_unknown_fields=True):
     """Free text. Entries and signatures name it by a salted digest, so that it can be erased."""
 
     salt: Salt
@@ -160,9 +181,11 @@ class Member(Struct, frozen=True):
     family: str | None = None
     department: str | None = None
     revoked: bool = False
+    # On trial: it is asked, and its votes are recorded, but it is on no roster.
+    shadow: bool = False
 
 
-class Terms(Struct, frozen=True, rename={"class_": "class"}):
+class Terms(Struct, frozen=True, omit_defaults=True, rename={"class_": "class"}):
     """What policy demands for one action, with every default filled in."""
 
     procedure: Procedure
@@ -176,6 +199,16 @@ class Terms(Struct, frozen=True, rename={"class_": "class"}):
     escalate: bool
     deadline_s: float
     grant_s: float
+    window_s: float = 0
+    rounds: int = 1
+    min_rounds: int = 1
+    anonymous: bool = False
+    proof: bool = False
+    shadow: bool = False
+
+    @property
+    def takes_votes(self) -> bool:
+        return self.procedure is Procedure.ACTIVE or self.procedure is Procedure.LAZY
 
 
 class Roster(Struct, frozen=True):

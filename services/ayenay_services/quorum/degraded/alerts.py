@@ -3,7 +3,7 @@
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.wire import entries
 from ayenay.wire.entries import AlertRaised, AnyEvent
-from ayenay.wire.words import Class
+from ayenay.wire.words import AppealResult, Class
 
 
 def alert_for(event: AnyEvent, proposal: Proposal) -> AlertRaised | None:
@@ -18,6 +18,9 @@ def alert_for(event: AnyEvent, proposal: Proposal) -> AlertRaised | None:
             return AlertRaised("emergency", council, text, proposal.id)
         case entries.ReviewReferred():
             text = f"{what} is not ratified: {event.why}. An approver decides with `ayenay ratify {id}`."
+            return AlertRaised("needs_a_person", council, text, proposal.id)
+        case entries.AppealDecided(result=AppealResult.OVERTURNED, binding=False):
+            text = f"{what} was overturned on appeal, after it had been claimed. Nothing has been undone."
             return AlertRaised("needs_a_person", council, text, proposal.id)
         case entries.UndoEnded() if proposal.undo_needs_a_person:
             cause = f": {event.why}" if event.why else ""

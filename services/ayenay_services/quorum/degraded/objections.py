@@ -4,7 +4,6 @@ from ayenay.core import values
 from ayenay_services.platform.batch import read_texts
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import queries
-from ayenay_services.quorum.case import fingerprint
 
 
 async def fingerprint_of(runtime: Runtime, sender: str, id: str) -> str | None:
@@ -15,4 +14,4 @@ async def fingerprint_of(runtime: Runtime, sender: str, id: str) -> str | None:
             return case.fingerprint
         opened = case.proposal.opened
         args = (await read_texts(db, [case.proposal.seq])).get(opened.args)
-    return fingerprint(opened.action, values.fingerprint(values.decode(args.text))) if args else None
+    return values.action_fingerprint(opened.action, values.fingerprint(values.decode(args.text))) if args else None

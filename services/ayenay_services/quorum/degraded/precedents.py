@@ -1,20 +1,44 @@
 """The budgets spent and the objections on record, as one batch sees and changes them."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
-from ayenay.core.procedures.proposal import OBJECTIONS, Proposal
-from ayenay.wire.entries import AnyEvent, ModeChanged, ProvisionalGranted, VoteCast
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.rounds import OBJECTIONS
+from ayenay.wire.entries import (
+    AnyEvent,
+    AppealDecided,
+    ModeChanged,
+    ProposalWithdrawn,
+    ProvisionalGranted,
+    ReviewConcluded,
+    VerdictReached,
+    VoteCast,
+)
+from ayenay.wire.words import Ratification, State
 from ayenay_services.quorum.case import Case
+
+# The events after which a proposal may have failed. A grant that merely went unused has not.
+_ENDINGS = (VerdictReached, ProposalWithdrawn, AppealDecided, ReviewConcluded)
+_FAILED = (State.REJECTED, State.WITHDRAWN, State.EXPIRED)
 
 
 class Precedents:
-    """They are loaded only while some council is degraded, since nothing asks for them otherwise."""
+    """`failed` is loaded for new proposals, and the others only while some council is degraded."""
 
-    def __init__(self, budgets: Iterable[tuple[str, str, int, int]] = (), objected: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        failed: Iterable[tuple[str, str, datetime]] = (),
+        budgets: Iterable[tuple[str, str, int, int]] = (),
+        objected: Iterable[str] = (),
+    ) -> None:
+        self._failed: dict[str, dict[str, datetime]] = {}
+        for fingerprint, id, at in failed:
+            self._failed.setdefault(fingerprint, {})[id] = at
         self.cases: dict[str, Case] = {}
         self.new_grants: dict[tuple[str, str], ProvisionalGranted] = {}
-        # By a proposal's first entry: its fingerprint, and the digest of its arguments.
-        self.new_objections: dict[int, tuple[str, str]] = {}
+        # By a proposal's first entry: its fingerprint, the digest of its arguments, its id, and when it failed.
+        self.new_objections: dict[int, tuple[str, str, str, datetime | None]] = {}
         self._spent = {(council, proposer, episode): spent for council, proposer, episode, spent in budgets}
         self._objected = set(objected)
 
@@ -24,11 +48,25 @@ class Precedents:
     def objected(self, proposal: Proposal) -> bool:
         return self.cases[proposal.id].fingerprint in self._objected
 
-    def note(self, case: Case, event: AnyEvent) -> None:
-        if isinstance(event, VoteCast):
-            if event.vote in OBJECTIONS and case.fingerprint:
+    def failed(self, fingerprint: str) -> dict[str, datetime]:
+        """The proposals of this action and these arguments that failed with an objection, and when."""
+        return self._failed.get(fingerprint, {})
+
+    def note(self, case: Case, event: AnyEvent, now: datetime) -> None:
+        proposal = case.proposal
+        objection = isinstance(event, VoteCast) and event.vote in OBJECTIONS
+        if case.fingerprint and (objection or isinstance(event, _ENDINGS)):
+            failed = proposal.state in _FAILED or proposal.ratification is Ratification.REJECTED
+            if (objection or failed) and proposal.objectors():
                 self._objected.add(case.fingerprint)
-                self.new_objections[case.proposal.seq] = case.fingerprint, case.proposal.opened.args
+                self.new_objections[proposal.seq] = (
+                    case.fingerprint,
+                    proposal.opened.args,
+                    proposal.id,
+                    now if failed else None,
+                )
+                if failed:
+                    self._failed.setdefault(case.fingerprint, {})[proposal.id] = now
         elif isinstance(event, ProvisionalGranted) and event.spent:
             self._spent[event.council, event.proposer, event.episode] = event.spent
             self.new_grants[event.council, event.proposer] = event

@@ -6,7 +6,7 @@ from typing import Literal
 from ayenay.core.directory import Directory
 from ayenay.core.names import ACTION
 from ayenay.core.policy.document import check_pattern
-from ayenay.core.procedures import admission
+from ayenay.core.procedures import admission, lazy
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.states import UNDER_REVIEW, UNDO_UNDER_WAY
 from ayenay.wire.degraded import BreakGlass, ExtendBudget, Freeze, ReportUndo
@@ -14,7 +14,7 @@ from ayenay.wire.entries import BudgetExtended, FreezeSet, GlassBroken, UndoClai
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Purpose, Ratification, UndoState
 
-WaitsFor = Literal["restoration", "council", "person", "undo", "outcome"]
+WaitsFor = Literal["restoration", "council", "person", "undo", "outcome", "silence"]
 
 
 def break_glass(
@@ -78,9 +78,11 @@ def report_undo(
 
 
 def waits_for(proposal: Proposal) -> WaitsFor | None:
-    """What stands between a decision that went ahead without its votes, and its being settled."""
+    """What stands between a decision that goes ahead without its votes, and its being settled."""
+    round = proposal.open_round
+    if round and round.purpose is Purpose.LAZY:
+        return None if lazy.undelivered(proposal, round) else "silence"
     if proposal.ratification in UNDER_REVIEW:
-        round = proposal.open_round
         return "restoration" if round is None else "council" if round.purpose is Purpose.RATIFICATION else "person"
     if proposal.undo in UNDO_UNDER_WAY:
         return "undo"

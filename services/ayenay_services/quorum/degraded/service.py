@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from ayenay.core import limits, signing
 from ayenay.core.directory import Directory
 from ayenay.core.names import RATIFIER
-from ayenay.core.procedures import review
+from ayenay.core.procedures import verdicts
 from ayenay.wire import degraded
 from ayenay.wire.degraded import BREAK_GLASS, BudgetView, Oversight, Unsettled
 from ayenay.wire.entries import BudgetExtended, FreezeSet
@@ -63,7 +63,7 @@ class Degraded:
             RATIFIER,
             sender,
             request.id,
-            lambda case, docket: review.at_end_of_window(case.proposal, docket.directory, docket.batch.now),
+            lambda case, docket: verdicts.at_end_of_window(case.proposal, docket.directory, docket.batch.now),
         )
 
     async def oversight(self, sender: str, _: degraded.ShowOversight) -> Oversight:

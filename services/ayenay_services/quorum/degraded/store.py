@@ -44,16 +44,19 @@ INSERT INTO quorum.budgets SELECT * FROM unnest($1::text[], $2::text[], $3::inte
 ON CONFLICT (council, proposer) DO UPDATE SET (episode, spent) = (excluded.episode, excluded.spent)
 """
 _SAVE_OBJECTIONS = """
-INSERT INTO quorum.objections (seq, fingerprint, digest)
-SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[]) AS new (seq, fingerprint, digest)
+INSERT INTO quorum.objections (seq, fingerprint, digest, id, failed_at)
+SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::timestamptz[]) AS new (seq, _, digest)
 WHERE EXISTS (SELECT FROM journal.attachments WHERE seq = new.seq AND digest = new.digest COLLATE "C")
-ON CONFLICT DO NOTHING
+ON CONFLICT (seq) DO UPDATE SET failed_at = coalesce(objections.failed_at, excluded.failed_at)
 """
 _SAVE_CONDITIONS = """
 INSERT INTO quorum.conditions SELECT * FROM unnest($1::text[], $2::bigint[], $3::bytea[])
 ON CONFLICT (name) DO UPDATE SET (seq, record) = (excluded.seq, excluded.record)
 """
-_UNSETTLED = "SELECT record FROM quorum.unsettled JOIN quorum.proposals USING (id) ORDER BY claim_seq LIMIT $1"
+_UNSETTLED = """
+SELECT record FROM quorum.unsettled JOIN quorum.proposals USING (id) WHERE waits_for <> 'silence'
+ORDER BY claim_seq LIMIT $1
+"""
 
 
 def to_load(ids: list[str], keys: list[str], fingerprints: list[str]) -> list[Piece]:
@@ -63,7 +66,15 @@ def to_load(ids: list[str], keys: list[str], fingerprints: list[str]) -> list[Pi
 
 def to_save(docket: "Docket") -> list[Piece]:
     precedents, changed = docket.precedents, (case.proposal for case in docket.changed.values())
-    unusual = (each for each in changed if each.exception or each.opened.silent or len(each.rounds) > 1)
+    unusual = (
+        each
+        for each in changed
+        if each.exception
+        or each.opened.silent
+        or each.opened.rule.window_s
+        or len(each.rounds) > 1
+        or each.opened.rule.shadow
+    )
     conditions = ((name, seq, msgspec.json.encode(event)) for name, (seq, event) in docket.conditions.items())
     return [
         (_SAVE_EXCEPTIONS, columns(map(_exception, unusual))),
@@ -80,10 +91,10 @@ def _exception(proposal: Proposal) -> tuple[Any, ...]:
         audit.result(proposal),
         proposal.is_open,
         grant.episode if isinstance(grant, ProvisionalGranted) and not grant.spent and proposal.claim else None,
-        proposal.claim_seq,
+        proposal.claim_seq or proposal.seq,
         waits_for(proposal),
         proposal.undo,
-        proposal.review.window_s if proposal.review else None,
+        proposal.review.window_s if proposal.review else proposal.opened.rule.window_s,
         proposal.concluded_at,
     )
 

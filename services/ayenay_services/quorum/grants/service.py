@@ -4,7 +4,7 @@ from ayenay.core import limits, signing, values
 from ayenay.wire.entries import GrantClaimed
 from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Standing
 from ayenay.wire.words import Execution
-from ayenay_services.quorum.case import Case, fingerprint
+from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.grants import rules
@@ -22,7 +22,7 @@ class Grants:
         claimed = values.fingerprint(args)
 
         def rule(case: Case, docket: Docket) -> GrantClaimed | None:
-            same_args = fingerprint(case.proposal.opened.action, claimed) == case.fingerprint
+            same_args = values.action_fingerprint(case.proposal.opened.action, claimed) == case.fingerprint
             return rules.claim(case.proposal, docket.directory, docket.batch.now, sender, request, args, same_args)
 
         return await self._desk.command(sender, request.id, rule)

@@ -1,7 +1,7 @@
 """What may be proposed, and who may take it back."""
 
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import sha256
 
 from msgspec import Struct
@@ -9,14 +9,17 @@ from msgspec import Struct
 from ayenay.core import limits, values
 from ayenay.core.directory import Directory
 from ayenay.core.names import check_action
-from ayenay.core.procedures.admission import admit, check_withdrawal, undo_class
+from ayenay.core.policy.document import Council
+from ayenay.core.procedures.admission import admit, check_withdrawal, require_proposer, undo_class
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.self_review import read_answers
 from ayenay.core.values import Arguments
-from ayenay.wire.entries import ProposalOpened, ProposalWithdrawn
+from ayenay.wire.entries import ProposalAmended, ProposalOpened, ProposalWithdrawn
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Propose
-from ayenay.wire.words import State
+from ayenay.wire.words import Attachment, Execution, State
+
+_OBJECTIONS_SHOWN = 5
 
 
 class Content(Struct, frozen=True):
@@ -30,6 +33,24 @@ class Content(Struct, frozen=True):
     facts: Arguments | None
     answers: dict[str, bool]
     revision: str | None
+    amends: str | None
+
+    @classmethod
+    def stored(cls, opened: ProposalOpened, texts: Mapping[str, Attachment]) -> "Content":
+        args, rationale, undo, facts = (texts[digest].text if digest else None for digest in opened.attachments)
+        undo_args, declared = (Arguments(values.decode(text), text) if text else None for text in (undo, facts))
+        given = Arguments(values.decode(str(args)), str(args))
+        return cls(
+            opened.action,
+            given,
+            rationale,
+            opened.undo_action,
+            undo_args,
+            declared,
+            opened.answers,
+            opened.revision,
+            opened.amends,
+        )
 
     def texts(self) -> tuple[str | None, ...]:
         """In the order of `ProposalOpened.attachments`."""
@@ -39,7 +60,7 @@ class Content(Struct, frozen=True):
     def identity(self, proposer: str, fingerprint: bytes) -> bytes:
         """Equal for identical proposals of one member. `fingerprint` is that of the arguments."""
         extras = [each.value if each else None for each in (self.undo_args, self.facts)]
-        rest = values.fingerprint([proposer, self.action, self.rationale, self.undo_action, extras])
+        rest = values.fingerprint([proposer, self.action, self.rationale, self.undo_action, extras, self.amends])
         return sha256(fingerprint + rest).digest()
 
 
@@ -60,6 +81,7 @@ def read_content(request: Propose) -> Content:
         facts=facts,
         answers=read_answers(facts.value if facts else None),
         revision=request.revision,
+        amends=request.amends,
     )
 
 
@@ -74,13 +96,20 @@ class Draft(Struct, frozen=True):
 
 
 def open_proposal(
-    draft: Draft, directory: Directory, now: datetime, undecided: int, silent: Mapping[str, Collection[str]]
+    draft: Draft,
+    directory: Directory,
+    now: datetime,
+    undecided: int,
+    silent: Mapping[str, Collection[str]],
+    failed: Mapping[str, datetime],
 ) -> ProposalOpened:
     """Policy picks the rule. It and the roster are frozen into the proposal, with who is failing probes."""
     proposer, content = draft.proposer, draft.content
     if undecided >= limits.OPEN_PROPOSALS:
         raise Error(Code.TOO_MANY_OPEN, f"{proposer} is at the limit of {limits.OPEN_PROPOSALS:,} open proposals")
     terms, roster = admit(directory, now, proposer, content.action, content.args.value)
+    if failed and terms.takes_votes and not terms.shadow:
+        _check_tries(directory.rulebook.policy.council(terms.council), failed, now)
     args, rationale, undo_args, facts = draft.digests
     undo = content.undo_action and content.undo_args
     return ProposalOpened(
@@ -100,7 +129,38 @@ def open_proposal(
         answers=content.answers,
         revision=content.revision,
         silent=tuple(name for name in silent.get(terms.council, ()) if name in roster.members and name != proposer),
+        shadows=directory.shadows(terms, proposer),
+        amends=content.amends,
+        objected_to=tuple(sorted(failed, key=failed.__getitem__)[-_OBJECTIONS_SHOWN:]) if failed else (),
     )
+
+
+def _check_tries(council: Council, failed: Mapping[str, datetime], now: datetime) -> None:
+    """Voters do not always answer alike, so asking until they agree must not be a way to be approved."""
+    within = timedelta(seconds=council.retries_within)
+    recent = sorted(at for at in failed.values() if at > now - within)
+    if len(recent) > council.retries:
+        raise Error(
+            Code.TOO_MANY_TRIES,
+            f"this action, with these arguments, has failed over an objection {len(recent)} times lately; meet the"
+            f" objection, appeal, or wait until {recent[-council.retries - 1] + within:%Y-%m-%d %H:%M:%S} UTC",
+        )
+
+
+def amend(original: Proposal, amendment: ProposalOpened) -> list[ProposalAmended | ProposalWithdrawn]:
+    """What an amendment does to the proposal that it replaces. Both could otherwise be approved, and both run."""
+    events: list[ProposalAmended | ProposalWithdrawn] = [ProposalAmended(original.id, amendment.id)]
+    return (
+        [*events, ProposalWithdrawn(original.id, amendment.proposer)] if original.allows(ProposalWithdrawn) else events
+    )
+
+
+def check_amendable(original: Proposal, proposer: str) -> None:
+    require_proposer(original, proposer, "amend it")
+    if original.amended_by:
+        raise Error(Code.CONFLICT, f"{original.id} was already amended, by {original.amended_by}; amend that one")
+    if original.execution is not Execution.UNCLAIMED:
+        raise Error(Code.WRONG_STATE, f"{original.id} has been claimed, so it is too late to amend it")
 
 
 def withdraw(proposal: Proposal, directory: Directory, by: str) -> ProposalWithdrawn | None:

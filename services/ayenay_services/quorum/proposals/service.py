@@ -2,6 +2,8 @@
 
 import secrets
 
+from msgspec.structs import replace
+
 from ayenay.client import tracing
 from ayenay.core import signing, values
 from ayenay.core.directory import Directory
@@ -12,7 +14,7 @@ from ayenay.wire.quorum import Decision, Propose, Standing, Withdraw
 from ayenay.wire.words import State
 from ayenay_services.platform.batch import Texts, read_entries, read_texts
 from ayenay_services.quorum import views
-from ayenay_services.quorum.case import Case, fingerprint
+from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Arrival, Docket
 from ayenay_services.quorum.proposals import rules
@@ -27,20 +29,22 @@ class Proposals:
         desk.runtime.bus.route(Withdraw, self.withdraw)
 
     async def propose(self, sender: str, request: Propose) -> Decision:
+        if request.amends is not None:
+            request = replace(request, amends=await self._desk.whole_id(sender, request.amends))
         content = rules.read_content(request)
         digests, texts = signing.attach(*content.texts())
         args = values.fingerprint(content.args.value)
         key = request.key and f"{sender} {request.key}"
-        arrival = Arrival(sender, key, content.identity(sender, args), fingerprint(content.action, args))
+        arrival = Arrival(
+            sender, key, content.identity(sender, args), values.action_fingerprint(content.action, args), content.amends
+        )
         draft = rules.Draft(secrets.token_hex(10), self._deployment, sender, content, digests)
 
         def step(docket: Docket) -> tuple[Case, Docket]:
             docket.directory.check_proposer(sender)
             if case := _join(docket, arrival, content):
                 return case, docket
-            now, undecided = docket.batch.now, docket.undecided(sender)
-            event = rules.open_proposal(draft, docket.directory, now, undecided, docket.silent)
-            return docket.open(event, texts, arrival, trace if tracing.is_sampled(trace) else None), docket
+            return _open(docket, draft, texts, arrival, trace if tracing.is_sampled(trace) else None), docket
 
         with tracing.span("open", attributes={"ayenay.action": content.action}):
             trace = tracing.traceparent()
@@ -63,10 +67,22 @@ class Proposals:
         return _reply(case, directory, entry, texts)
 
 
+def _open(docket: Docket, draft: rules.Draft, texts: Texts, arrival: Arrival, trace: str | None) -> Case:
+    original = docket.case(arrival.amends) if arrival.amends else None
+    failed, now = docket.precedents.failed(arrival.fingerprint), docket.batch.now
+    if original:
+        rules.check_amendable(original.proposal, draft.proposer)
+    event = rules.open_proposal(draft, docket.directory, now, docket.undecided(draft.proposer), docket.silent, failed)
+    if original:
+        for consequence in rules.amend(original.proposal, event):
+            docket.record(original, consequence)
+    return docket.open(event, texts, arrival, trace)
+
+
 def _join(docket: Docket, arrival: Arrival, content: Content) -> Case | None:
     """The case that this request finds again. A grant that can no longer be claimed makes way for a new vote."""
     case = docket.earlier(arrival)
-    if case is None or arrival.key or not case.proposal.unspent:
+    if case is None or arrival.key or not case.proposal.unspent or case.proposal.under_appeal:
         return case
     if problem := undermined(case.proposal, docket.directory, lambda: content.args.value):
         docket.record(case, GrantExpired(case.proposal.id, problem.message))
@@ -78,6 +94,8 @@ def _difference(opened: ProposalOpened, texts: Texts, content: Content) -> str |
     """The first part in which the content differs. What has been erased cannot be compared."""
     if (opened.action, opened.undo_action) != (content.action, content.undo_action):
         return "action" if opened.action != content.action else "undo"
+    if opened.amends != content.amends:
+        return "link to the proposal that it amends"
     parts = ("arguments", "rationale", "undo", "facts")
     for part, digest, text in zip(parts, opened.attachments, content.texts(), strict=True):
         if digest is None or text is None:
@@ -93,6 +111,6 @@ def _difference(opened: ProposalOpened, texts: Texts, content: Content) -> str |
 
 def _reply(case: Case, directory: Directory, entry: bytes, texts: Texts) -> Decision:
     proposal, proposer = case.proposal, case.proposal.opened.proposer
-    votes_too = proposal.state is State.PENDING and proposer in proposal.awaited()
+    votes_too = (proposal.state is State.PENDING or proposal.opened.rule.shadow) and proposer in proposal.awaited()
     ballot = views.ballot(case, len(proposal.rounds), entry, texts) if votes_too else None
     return views.decision(case, proposer, directory, texts, ballot)

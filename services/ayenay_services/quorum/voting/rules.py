@@ -1,25 +1,71 @@
 """Takes a vote whose signature has been checked."""
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ayenay.core import limits
 from ayenay.core.directory import Directory
+from ayenay.core.procedures import proof
 from ayenay.core.procedures.admission import check_delivery, check_vote, not_a_voter, require_approver
 from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.signing import attachment_digest
 from ayenay.wire.degraded import ReportFailure
+from ayenay.wire.deliberation import read_remarks
 from ayenay.wire.entries import BallotDelivered, JudgingFailed, VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import CastVote
 
 
-def cast(proposal: Proposal, directory: Directory, member: str, vote: CastVote, reason: str | None) -> VoteCast | None:
-    """`reason` is the digest that the signature covers. The very same vote again is a retry."""
+class Statement(Struct, frozen=True):
+    """What a vote's attachments come to: their digests, the points that they answer, and the reason's wording."""
+
+    reason: str | None = None
+    remarks: str | None = None
+    replies_to: tuple[str, ...] = ()
+    wording: str | None = None
+
+
+def read_statement(vote: CastVote) -> Statement:
+    statement = Statement()
+    if vote.reason:
+        limits.check_text("the reason", vote.reason.text)
+        statement = Statement(attachment_digest(vote.reason), wording=proof.wording(vote.reason.text))
+    if vote.remarks:
+        limits.check_text("the remarks", vote.remarks.text)
+        if vote.remarks == vote.reason:
+            raise Error(Code.MALFORMED, "the reason and the remarks must be two attachments")
+        replies_to = tuple(sorted(read_remarks(vote.remarks.text).replies))
+        statement = replace(statement, remarks=attachment_digest(vote.remarks), replies_to=replies_to)
+    return statement
+
+
+def cast(
+    proposal: Proposal, directory: Directory, member: str, vote: CastVote, said: Statement, echoes: str | None
+) -> VoteCast | None:
+    """The very same vote again is a retry."""
     if vote.proposal != proposal.digest:
         raise Error(Code.BAD_SIGNATURE, f"the vote signs another proposal than {proposal.id}")
     round = proposal.rounds[vote.round - 1] if 1 <= vote.round <= len(proposal.rounds) else None
-    earlier = round.votes.get(member) if round else None
-    if earlier and (earlier.vote, earlier.confidence, earlier.reason) == (vote.vote, vote.confidence, reason):
+    signed = (vote.confidence, said.reason, said.remarks, vote.review_at)
+    before = round.votes.get(member) if round else None
+    if before and (before.vote, before.confidence, before.reason, before.remarks, before.review_at) == (
+        vote.vote,
+        *signed,
+    ):
         return None
-    late = round is not None and round.closed
+    late, shadow = round is not None and round.closed, member in proposal.opened.shadows
     event = VoteCast(
-        proposal.id, member, vote.round, vote.vote, vote.key, vote.signature, vote.confidence, reason, late
+        proposal.id,
+        member,
+        vote.round,
+        vote.vote,
+        vote.key,
+        vote.signature,
+        *signed,
+        late,
+        shadow,
+        said.replies_to,
+        echoes,
     )
     check_vote(proposal, event, directory)
     return event
@@ -43,6 +89,6 @@ def round_for(proposal: Proposal, member: str, as_approver: bool) -> int:
         require_approver(proposal, member)
         return len(proposal.rounds)
     for number in range(len(proposal.rounds), 0, -1):
-        if member in proposal.contest(number).voters:
+        if member in proposal.contest(number).voters or member in proposal.shadows(number):
             return number
     raise not_a_voter(proposal, member)

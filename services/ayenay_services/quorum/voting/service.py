@@ -2,21 +2,19 @@
 
 import asyncio
 
-from ayenay.core import limits, signing
-from ayenay.core.procedures.proposal import OBJECTIONS, Proposal
+from ayenay.core import signing
+from ayenay.core.procedures.rounds import OBJECTIONS, WITH_A_WINDOW
 from ayenay.wire.degraded import ReportFailure
 from ayenay.wire.entries import VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
-from ayenay.wire.words import Purpose
-from ayenay_services.platform.batch import read_entries, read_texts
-from ayenay_services.platform.database import Connection
-from ayenay_services.quorum import queries, views
+from ayenay_services.quorum import queries
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded.objections import fingerprint_of
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.voting import rules
+from ayenay_services.quorum.voting.papers import read_papers
 
 
 class Voting:
@@ -33,22 +31,33 @@ class Voting:
 
         Under the lock the rule checks that they are the member's key and the proposal's digest.
         """
-        reason, texts = None, None
-        if vote.reason:
-            limits.check_text("the reason", vote.reason.text)
-            reason = signing.attachment_digest(vote.reason)
-            texts = {reason: vote.reason}
+        said = rules.read_statement(vote)
         statement = signing.vote_statement(
-            self._deployment, vote.proposal, vote.round, vote.vote, vote.confidence, reason
+            self._deployment,
+            vote.proposal,
+            vote.round,
+            vote.vote,
+            vote.confidence,
+            said.reason,
+            said.remarks,
+            vote.review_at,
         )
         if not signing.is_signed(vote.key, statement, vote.signature):
             raise Error(Code.BAD_SIGNATURE, "the signature does not match the vote and the key that it names")
+        texts = {
+            digest: each
+            for digest, each in ((said.reason, vote.reason), (said.remarks, vote.remarks))
+            if digest and each
+        }
         objected_to = await fingerprint_of(self._desk.runtime, sender, vote.id) if vote.vote in OBJECTIONS else None
 
         def rule(case: Case, docket: Docket) -> VoteCast | None:
-            if event := rules.cast(case.proposal, docket.directory, sender, vote, reason):
-                # The docket drops it again, once it has noted the objection.
-                case.fingerprint = case.fingerprint or objected_to
+            first = case.wordings.get(said.wording, sender) if said.wording else sender
+            event = rules.cast(case.proposal, docket.directory, sender, vote, said, None if first == sender else first)
+            # The docket drops it again, once it has noted the objection.
+            case.fingerprint = case.fingerprint or (objected_to if event else None)
+            if event and said.wording and not event.shadow:
+                case.wordings[said.wording] = first
             return event
 
         return await self._desk.command(sender, vote.id, rule, texts)
@@ -60,38 +69,28 @@ class Voting:
 
     async def ballot(self, sender: str, request: ShowBallot) -> BallotPaper:
         async with self._desk.runtime.reading(sender) as (db, _):
-            cases = [await queries.find(db, request.id)]
-            [paper] = await _papers(db, cases, sender, request.as_approver)
-        await self._record_delivery(cases, sender)
-        return paper
+            case = await queries.find(db, request.id)
+            papers = await read_papers(db, [(case, rules.round_for(case.proposal, sender, request.as_approver))])
+        if not papers:
+            raise Error(Code.WRONG_STATE, f"the text of {case.proposal.id} has been erased, so it has no ballot")
+        await self._record_delivery([case], sender)
+        return papers[0]
 
     async def inbox(self, sender: str, request: ReadInbox) -> InboxPage:
         async with self._desk.runtime.reading(sender) as (db, _):
             cases, after = await queries.inbox(db, sender, request.after)
             if not cases:
                 return InboxPage([], None)
-            papers = await _papers(db, cases, sender)
+            papers = await read_papers(db, [(case, len(case.proposal.rounds)) for case in cases])
         await self._record_delivery(cases, sender)
         return InboxPage(papers, after)
 
     async def _record_delivery(self, cases: list[Case], member: str) -> None:
         """A push may be lost, so a ballot counts as delivered only once its voter has asked for it."""
 
-        async def record(proposal: Proposal) -> None:
-            number = len(proposal.rounds)
-            if proposal.rounds[-1].purpose is Purpose.RATIFICATION and rules.deliver(proposal, member, number):
-                await self._desk.command(
-                    member, proposal.id, lambda now, _: rules.deliver(now.proposal, member, number)
-                )
+        async def record(id: str, number: int) -> None:
+            await self._desk.command(member, id, lambda case, _: rules.deliver(case.proposal, member, number))
 
-        await asyncio.gather(*(record(case.proposal) for case in cases if case.proposal.review))
-
-
-async def _papers(db: Connection, cases: list[Case], member: str, as_approver: bool = False) -> list[BallotPaper]:
-    rounds = [rules.round_for(case.proposal, member, as_approver) for case in cases]
-    entries = await read_entries(db, (case.proposal.seq for case in cases))
-    texts = await read_texts(db, (seq for case in cases for seq in case.text_seqs()))
-    return [
-        views.ballot(case, number, entries[case.proposal.seq], texts)
-        for case, number in zip(cases, rounds, strict=True)
-    ]
+        windowed = (case.proposal for case in cases if case.proposal.rounds[-1].purpose in WITH_A_WINDOW)
+        news = [each for each in windowed if rules.deliver(each, member, len(each.rounds))]
+        await asyncio.gather(*(record(each.id, len(each.rounds)) for each in news))

@@ -78,7 +78,7 @@ def _contradicted_argument(rule: Rule) -> str | None:
 
 
 def _shadows(earlier: Rule, later: Rule) -> bool:
-    if not _covers(earlier.action, later.action):
+    if not _covers(earlier.action, later.action) or (later.governs and not earlier.governs):
         return False
     if not all(any(_covers(wide, narrow) for wide in earlier.proposers) for narrow in later.proposers):
         return False
@@ -88,7 +88,7 @@ def _shadows(earlier: Rule, later: Rule) -> bool:
 
 def _least_fit(rule: Rule) -> Fit:
     """A rule that waives the vote lets a stretched wildcard fall through to later rules."""
-    return Fit.EXACT if rule.procedure is Procedure.NONE else Fit.STRETCHED
+    return Fit.EXACT if rule.procedure is Procedure.NONE or rule.shadow else Fit.STRETCHED
 
 
 def _covers(wide: str, narrow: str) -> bool:

@@ -17,6 +17,9 @@ from ayenay.wire.words import Class, Procedure, Trigger
 
 NAMED_THRESHOLDS = {"action": "3/5", "policy": "4/5", "charter": "1/1"}
 
+# Only a rule that names these actions applies to them, so that no catch-all can wave one through.
+SELF_GOVERNMENT = ("ayenay.policy.", "ayenay.member.")
+
 HeadCount = Annotated[int, Meta(ge=0, le=limits.COUNCIL_MEMBERS)]
 Names = Annotated[tuple[str, ...], Meta(max_length=limits.COUNCIL_MEMBERS)]
 
@@ -91,6 +94,12 @@ class Council(Struct, frozen=True):
     threshold: Threshold = Threshold("2/3")
     # None stands for the human admins.
     approvers: Names | None = None
+    # The people who hear appeals. None stands for the approvers.
+    committee: Names | None = None
+    appeal_within: Duration = Duration(86_400)
+    # How often the same action and arguments may be proposed again after failing over an objection.
+    retries: Annotated[int, Meta(ge=0, le=15)] = 3
+    retries_within: Duration = Duration(86_400)
     health: Health = Health()
     budget: Budget = Budget()
     ratification: Review = Review()
@@ -111,15 +120,53 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     escalate: bool = False
     deadline: Duration = Duration(3600)
     grant: Duration = Duration(900)
+    window: Duration | None = None
+    rounds: Annotated[int, Meta(ge=1, le=limits.ROUNDS)] = 1
+    min_rounds: Annotated[int, Meta(ge=1, le=limits.ROUNDS)] = 1
+    anonymous: bool = False
+    proof: bool = False
+    shadow: bool = False
 
     def __post_init__(self) -> None:
         check_pattern("action", self.action, ACTION, "action name")
         for pattern in self.proposers:
             check_pattern("proposer", pattern, NAME, "member name")
-        if self.procedure is not Procedure.ACTIVE:
-            for demand in ("threshold", "humans", "families", "veto", "recuse", "escalate"):
-                if getattr(self, demand):
-                    raise ValueError(f'procedure = "{self.procedure}" takes no vote, so {demand} cannot apply')
+        self._check_procedure()
+        self._check_rounds()
+        if self.governs and (self.procedure, self.class_, self.shadow) != (Procedure.ACTIVE, Class.CRITICAL, False):
+            raise ValueError("a change of the policy or the members takes an active, critical vote that binds")
+
+    def _check_procedure(self) -> None:
+        demands = {name: getattr(self, name) for name in ("humans", "families", "veto")} | {"rounds": self.rounds > 1}
+        if self.procedure is Procedure.LAZY:
+            if self.class_ is Class.CRITICAL:
+                raise ValueError('procedure = "lazy" is refused for a critical action, which is the default class')
+            why = "silence could not meet it"
+            demands["shadow"] = self.shadow
+        elif self.window is not None:
+            raise ValueError('window is for procedure = "lazy"; an active vote has a deadline')
+        elif self.procedure is Procedure.ACTIVE:
+            return
+        else:
+            why = "it takes no vote"
+            demands |= {name: getattr(self, name) for name in ("threshold", "recuse", "escalate")}
+            demands["shadow"] = self.shadow and self.procedure is Procedure.NONE
+        for name in (name for name, given in demands.items() if given):
+            raise ValueError(f'with procedure = "{self.procedure}", {name} cannot apply: {why}')
+
+    def _check_rounds(self) -> None:
+        if self.min_rounds > self.rounds:
+            raise ValueError(f"min_rounds = {self.min_rounds} is more than rounds = {self.rounds}")
+        if self.rounds == 1 and (self.proof or self.anonymous):
+            raise ValueError(f"{'proof' if self.proof else 'anonymous'} needs rounds of 2 or more")
+        if self.rounds > 1 and self.deadline > limits.DELIBERATION_S:
+            raise ValueError("a deliberation of several rounds has a deadline of at most 1h")
+        if self.rounds > 1 and self.shadow:
+            raise ValueError("shadow mode takes one round")
+
+    @property
+    def governs(self) -> bool:
+        return self.action.startswith(SELF_GOVERNMENT)
 
     @property
     def proposers(self) -> tuple[str, ...]:
@@ -160,8 +207,9 @@ def parse_policy(text: str) -> Policy:
     policy.check_council(policy.default_council, "default_council: ")
     for name, council in policy.councils.items():
         check_name("council", name, "councils: ")
-        for approver in council.approvers or ():
-            check_name("member", approver, f"councils.{name}.approvers: ")
+        for key in ("approvers", "committee"):
+            for person in getattr(council, key) or ():
+                check_name("member", person, f"councils.{name}.{key}: ")
     for number, rule in enumerate(policy.rules, 1):
         if rule.council is not None:
             policy.check_council(rule.council, f"rules #{number}.council: ")

@@ -8,9 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ayenay.core.policy.conditions import Fit, glob
-from ayenay.core.policy.document import Policy, Rule
+from ayenay.core.policy.document import SELF_GOVERNMENT, Policy, Rule
 from ayenay.wire.errors import Error
 from ayenay.wire.words import Class, Procedure, Terms
+
+_LAZY_WINDOW_S = 86_400
 
 
 class Match(Struct, frozen=True):
@@ -40,9 +42,9 @@ class Matcher:
                 return replace(found, notes=notes) if notes else found
             if fit is Fit.STRETCHED:
                 stretched = f"rule {found.number} fits only by a wildcard over a shell operator or '..'"
-                if rule.procedure is Procedure.DENY:
+                if rule.procedure is Procedure.DENY and not rule.shadow:
                     return replace(found, notes=notes)
-                if rule.procedure is Procedure.ACTIVE:
+                if found.terms.takes_votes and not rule.shadow:
                     note = f"{stretched}, so the action is critical, at no less than its council's threshold"
                     return Match(found.number, self._tightened(found.terms), (*notes, note))
                 notes += (f"{stretched}, so it waives no vote",)
@@ -50,13 +52,15 @@ class Matcher:
 
     def _tightened(self, terms: Terms) -> Terms:
         threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=Fraction)
-        return replace(terms, class_=Class.CRITICAL, threshold=threshold)
+        return replace(terms, procedure=Procedure.ACTIVE, window_s=0, class_=Class.CRITICAL, threshold=threshold)
 
     def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match]]:
         return [
             (rule, found)
             for rule, found in self._rules
-            if glob(rule.action)(action) and any(glob(pattern)(proposer) for pattern in rule.proposers)
+            if glob(rule.action)(action)
+            and (rule.governs or not action.startswith(SELF_GOVERNMENT))
+            and any(glob(pattern)(proposer) for pattern in rule.proposers)
         ]
 
 
@@ -74,6 +78,12 @@ def terms_of(rule: Rule, policy: Policy) -> Terms:
         escalate=rule.escalate,
         deadline_s=float(rule.deadline),
         grant_s=float(rule.grant),
+        window_s=float(rule.window or _LAZY_WINDOW_S) if rule.procedure is Procedure.LAZY else 0,
+        rounds=rule.rounds,
+        min_rounds=rule.min_rounds,
+        anonymous=rule.anonymous,
+        proof=rule.proof,
+        shadow=rule.shadow,
     )
 
 

@@ -4,10 +4,12 @@ from datetime import datetime
 from typing import Any
 
 from ayenay.core.directory import Directory
+from ayenay.core.procedures.appeals import check_appeal
 from ayenay.core.procedures.grants import ReadArgs, obstacle
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.tally import contest_of
 from ayenay.wire.entries import (
+    AppealFiled,
     BallotDelivered,
     GlassBroken,
     GrantClaimed,
@@ -31,7 +33,7 @@ def admit(
         raise Error.of(problem)
     terms = directory.rulebook.match(action, proposer, args).terms
     roster = directory.roster(terms, proposer)
-    if why := cannot_pass(terms, roster, proposer, directory):
+    if not terms.shadow and (why := cannot_pass(terms, roster, proposer, directory)):
         raise Error(Code.CANNOT_PASS, f"{action} could never pass: {why}")
     return terms, roster
 
@@ -42,14 +44,14 @@ def undo_class(directory: Directory, proposer: str, action: str, args: dict[str,
         terms = directory.rulebook.match(action, proposer, args).terms
     except Error:
         return Class.CRITICAL
-    if terms.procedure is Procedure.NONE:
+    if terms.procedure is Procedure.NONE or terms.shadow:
         return Class.ROUTINE
     return Class.CRITICAL if terms.procedure is Procedure.DENY else terms.class_
 
 
 def cannot_pass(terms: Terms, roster: Roster, proposer: str, directory: Directory) -> str | None:
     """Why the proposal would fail even if every voter approved."""
-    if terms.procedure is not Procedure.ACTIVE:
+    if not terms.takes_votes:
         return None
     if not roster.members:
         return f"council {terms.council} has no members to vote"
@@ -65,7 +67,7 @@ def check_vote(proposal: Proposal, vote: VoteCast, directory: Directory) -> None
         raise Error(Code.BAD_SIGNATURE, f"the vote is not signed with {vote.member}'s current ballot key")
     if not 1 <= vote.round <= len(proposal.rounds):
         raise Error(Code.WRONG_STATE, f"{proposal.id} has no round {vote.round}")
-    if vote.member not in proposal.contest(vote.round).voters:
+    if vote.member not in (proposal.shadows(vote.round) if vote.shadow else proposal.contest(vote.round).voters):
         raise not_a_voter(proposal, vote.member)
     round = proposal.rounds[vote.round - 1]
     if earlier := round.votes.get(vote.member):
@@ -74,6 +76,11 @@ def check_vote(proposal: Proposal, vote: VoteCast, directory: Directory) -> None
         raise Error(Code.FORBIDDEN, "a proposer approves by proposing; to take that back, withdraw")
     if vote.late != round.closed:
         raise Error(Code.WRONG_STATE, "a vote is late if, and only if, its round has closed")
+    if vote.replies_to:
+        points = proposal.rounds[vote.round - 2].points() if round.step > 1 else {}
+        for point in (point for point in vote.replies_to if point not in points):
+            known = f"its points are {', '.join(sorted(points))}" if points else "it has none"
+            raise Error(Code.NOT_FOUND, f"the round before this one has no point {point[:20]!r}; {known}")
 
 
 def not_a_voter(proposal: Proposal, member: str) -> Error:
@@ -94,6 +101,8 @@ def check(proposal: Proposal, event: ProposalEvent, directory: Directory, now: d
             check_delivery(proposal, event)
         case GlassBroken():
             check_break_glass(proposal, event, directory)
+        case AppealFiled():
+            check_appeal(proposal, event, directory, now)
         case UndoClaimed():
             check_undo_claim(proposal, event, directory, now)
         case UndoEnded():

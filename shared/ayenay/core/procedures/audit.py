@@ -20,4 +20,8 @@ def result(proposal: Proposal) -> Audit:
         return Audit.DEGRADED_PROVISIONAL
     if proposal.state is State.DEFERRED:
         return Audit.BLOCKED
-    return Audit.PROCEEDED if proposal.basis is Basis.VOTES or had_quorum(proposal.opened) else Audit.BLOCKED
+    return (
+        Audit.PROCEEDED
+        if proposal.basis in (Basis.VOTES, Basis.SHADOW) or had_quorum(proposal.opened)
+        else Audit.BLOCKED
+    )

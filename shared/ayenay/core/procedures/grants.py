@@ -26,6 +26,8 @@ def obstacle(proposal: Proposal, directory: Directory, now: datetime, args: Read
     if proposal.state in UNDECIDED:
         reason = f": {proposal.why}" if proposal.state is State.DEFERRED else ""
         return Problem(Code.UNDECIDED, f"{proposal.id} is still {proposal.state}{reason}")
+    if proposal.under_appeal:
+        return Problem(Code.UNDER_APPEAL, f"{proposal.id} is {proposal.state}, but under appeal")
     if not proposal.unspent:
         return Problem(_ENDINGS[proposal.state], f"{proposal.id} is {proposal.state}: {proposal.why}")
     if proposal.opened.automatic:
@@ -65,13 +67,15 @@ def _same_demands(proposal: Proposal, directory: Directory, args: dict[str, Any]
 
 
 def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
-    if proposal.basis is Basis.POLICY:
+    if proposal.basis in (Basis.POLICY, Basis.SHADOW, Basis.SILENCE):
         return []
     approvers = directory.council(proposal.opened.rule.council).approvers
     if isinstance(proposal.exception, GlassBroken):
         return [] if proposal.exception.by in approvers else [proposal.exception.by]
-    contest, approving = proposal.contest(len(proposal.rounds)), proposal.rounds[-1].approving()
-    seated = {*contest.terms.veto, *approvers, *(() if proposal.basis is Basis.OVERRIDE else contest.roster.members)}
+    contest, round = proposal.contest(proposal.decided_in), proposal.rounds[proposal.decided_in - 1]
+    approving = round.approving()
+    seated = {*contest.terms.veto, *approvers, *round.approvers}
+    seated.update(() if proposal.basis is Basis.OVERRIDE else proposal.opened.roster.members)
     gone = {each for each in approving | contest.consented if each not in seated or not directory.serves(each)}
     # A provisional grant has fewer approvals than its rule needs, so it needed each of them.
     return sorted(gone) if gone and contest.without(gone).shortfall(approving - gone) else []

@@ -1,172 +1,27 @@
 """A proposal as the fold of its entries."""
 
-from collections.abc import Set
 from datetime import datetime, timedelta
-from functools import cached_property
 from typing import Self
 
-from msgspec import Struct
-
-from ayenay.core.procedures.states import (
-    FOLLOWS,
-    GRANTED,
-    RUNNING,
-    UNDECIDED,
-    UNDER_REVIEW,
-    UNDO_NOT_DONE,
-    UNDO_UNDER_WAY,
-)
-from ayenay.core.procedures.tally import Contest, contest_of
+from ayenay.core.procedures.record import Part, Record
+from ayenay.core.procedures.rounds import ADVISORY, Cast, Round
+from ayenay.core.procedures.states import FOLLOWS, GRANTED
 from ayenay.wire import entries
 from ayenay.wire.entries import Entry, ProposalOpened, VoteCast
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Basis, Choice, Execution, Purpose, Ratification, Roster, State, UndoState
+from ayenay.wire.words import AppealResult, Basis, Execution, Procedure, Purpose, Ratification, State, UndoState
 
-OBJECTIONS = frozenset({Choice.REJECT, Choice.REQUEST_CHANGES})
-
-
-class Part(Struct, frozen=True):
-    """One attachment of a decision, by the name that people know it by."""
-
-    name: str
-    seq: int
-    digest: str
+# The rounds in which a rule's `rounds` apply.
+_DELIBERATED = (Purpose.VOTE, Purpose.APPEAL, Purpose.FULL_APPEAL)
 
 
-class Cast(Struct, frozen=True, omit_defaults=True):
-    """A vote on the record. Its signature is in the entry at `seq`."""
-
-    seq: int
-    at: datetime
-    vote: Choice
-    confidence: str | None = None
-    reason: str | None = None
-    late: bool = False
-
-
-class Round(Struct, omit_defaults=True):
-    purpose: Purpose
-    seq: int
-    # For a ratification this is the earliest end, since its window runs only while quorum is up.
-    deadline: datetime | None
-    votes: dict[str, Cast] = {}
-    closed: bool = False
-    # Who is known to have got the ballot, and why those of them that tried could not judge it.
-    delivered: dict[str, str | None] = {}
-    # The people to whom a settlement is put.
-    approvers: tuple[str, ...] = ()
-
-    def tally(self) -> dict[str, Choice]:
-        """The votes that count."""
-        return {member: cast.vote for member, cast in self.votes.items() if not cast.late}
-
-    def approving(self) -> set[str]:
-        return {member for member, cast in self.votes.items() if cast.vote is Choice.APPROVE and not cast.late}
-
-    def failures(self) -> dict[str, str]:
-        """Who could not judge, and has not voted since."""
-        return {member: cause for member, cause in self.delivered.items() if cause and member not in self.votes}
-
-
-class Proposal(Struct, omit_defaults=True, dict=True):
-    seq: int
-    at: datetime
-    digest: str
-    opened: ProposalOpened
-    rounds: list[Round]
-    state: State = State.PENDING
-    execution: Execution = Execution.UNCLAIMED
-    basis: Basis | None = None
-    why: str | None = None
-    # When the vote, the grant, the lease or the undo runs out.
-    due_at: datetime | None = None
-    claim: entries.GrantClaimed | None = None
-    claim_seq: int | None = None
-    # The attachments of entries other than the opening and the votes.
-    notes: list[Part] = []
-    self_review: entries.SelfReviewed | None = None
-    # The entry that last deferred it, or let it go ahead without its votes.
-    exception: entries.ProposalDeferred | entries.ProvisionalGranted | entries.GlassBroken | None = None
-    ratification: Ratification | None = None
-    review: entries.ReviewOpened | None = None
-    conclusion: entries.ReviewConcluded | None = None
-    concluded_at: datetime | None = None
-    undo: UndoState | None = None
-    undo_claim: str | None = None
-    undo_end: entries.UndoEnded | None = None
-
+class Proposal(Record, omit_defaults=True):
     @classmethod
     def open(cls, entry: Entry, opened: ProposalOpened, digest: str) -> Self:
         proposal = cls(entry.seq, entry.at, digest, opened, [])
-        proposal._start_vote(entry, Purpose.VOTE)
+        lazy = opened.rule.procedure is Procedure.LAZY
+        proposal._start_round(entry, Purpose.SHADOW if opened.rule.shadow else Purpose.LAZY if lazy else Purpose.VOTE)
         return proposal
-
-    @property
-    def id(self) -> str:
-        return self.opened.id
-
-    @property
-    def live(self) -> bool:
-        """Whether the action may yet run, or may be running."""
-        return self.state in UNDECIDED or self.unspent or self.execution in RUNNING
-
-    @property
-    def is_open(self) -> bool:
-        """Whether anything about it is still to be decided or done, so that its text may yet be needed."""
-        return self.live or self.ratification in UNDER_REVIEW or self.undo in UNDO_UNDER_WAY or self.undo_needs_a_person
-
-    @property
-    def unspent(self) -> bool:
-        return self.state in GRANTED and self.execution is Execution.UNCLAIMED
-
-    @property
-    def undo_needs_a_person(self) -> bool:
-        return self.undo in UNDO_NOT_DONE and self.undo_end is not None and not self.undo_end.settles
-
-    @property
-    def open_round(self) -> Round | None:
-        return None if self.rounds[-1].closed else self.rounds[-1]
-
-    @cached_property
-    def _first_contest(self) -> Contest:
-        return contest_of(self.opened.rule, self.opened.roster, self.opened.proposer)
-
-    def contest(self, number: int) -> Contest:
-        """The contest of one round. Rounds count from 1."""
-        if number == 1:
-            return self._first_contest
-        opened, round = self.opened, self.rounds[number - 1]
-        if round.purpose is Purpose.SETTLEMENT:
-            return contest_of(opened.rule, Roster(approvers=round.approvers), opened.proposer, round.purpose)
-        consented = {opened.proposer for earlier in self.rounds[: number - 1] if opened.proposer in earlier.votes}
-        if round.purpose is Purpose.OVERRIDE:
-            consented = (consented | self.rounds[number - 2].approving()).intersection(opened.rule.veto)
-        return contest_of(opened.rule, opened.roster, opened.proposer, round.purpose, frozenset(consented))
-
-    def awaited(self) -> Set[str]:
-        """Who has yet to vote in the open round."""
-        current = self.open_round
-        return self.contest(len(self.rounds)).voters - current.votes.keys() if current else set()
-
-    def objectors(self) -> set[str]:
-        """Who has objected in any round, however late."""
-        return {member for round in self.rounds for member, cast in round.votes.items() if cast.vote in OBJECTIONS}
-
-    def parties(self) -> set[str]:
-        """The members with a part in the decision. They may read its free text."""
-        opened = self.opened
-        people = (name for round in self.rounds for name in round.approvers)
-        return {opened.proposer, *opened.roster.members, *opened.roster.approvers, *opened.rule.veto, *people}
-
-    def parts(self) -> list[Part]:
-        """Every piece of free text that its entries name."""
-        names = ("args", "rationale", "undo", "facts")
-        parts = [Part(name, self.seq, text) for name, text in zip(names, self.opened.attachments, strict=True) if text]
-        for round in self.rounds:
-            parts += [
-                Part(f"reason:{name}", each.seq, each.reason) for name, each in round.votes.items() if each.reason
-            ]
-        return parts + self.notes
 
     def allows(self, event: type[entries.Event]) -> bool:
         after = FOLLOWS[event]
@@ -180,8 +35,7 @@ class Proposal(Struct, omit_defaults=True, dict=True):
     def apply(self, entry: Entry) -> None:
         event = entry.event
         if isinstance(event, VoteCast):
-            cast = Cast(entry.seq, entry.at, event.vote, event.confidence, event.reason, event.late)
-            self.rounds[event.round - 1].votes[event.member] = cast
+            self._apply_vote(entry, event)
             return
         if not self.allows(type(event)):
             raise Error(Code.WRONG_STATE, f"{event.kind_name()} cannot follow {self.state} and {self.execution}")
@@ -189,18 +43,41 @@ class Proposal(Struct, omit_defaults=True, dict=True):
             case entries.VerdictReached():
                 self._settle(entry, event.state, event.why, event.basis)
             case entries.BallotDelivered():
+                self._reach(entry, event.member, self.rounds[event.round - 1])
                 self.rounds[event.round - 1].delivered[event.member] = getattr(event, "cause", None)
             case entries.ProposalEscalated():
                 self._settle(entry, State.ESCALATED, event.why)
-                self._start_vote(entry, Purpose.OVERRIDE)
+                self._start_round(entry, Purpose.OVERRIDE)
             case entries.ProposalWithdrawn():
-                self._settle(entry, State.WITHDRAWN, f"withdrawn by {event.by}", self.basis)
+                self._end(State.WITHDRAWN, f"withdrawn by {event.by}")
             case entries.GrantExpired():
-                self._settle(entry, State.EXPIRED, event.why, self.basis)
+                self._end(State.EXPIRED, event.why)
             case _:
                 self._apply_execution(entry)
                 self._apply_exception(entry)
                 self._apply_review(entry)
+                self._apply_deliberation(entry)
+
+    def _apply_vote(self, entry: Entry, vote: VoteCast) -> None:
+        round = self.rounds[vote.round - 1]
+        if round.purpose is Purpose.LAZY and not (vote.late or vote.shadow):
+            self._reach(entry, vote.member, round)
+        round.votes[vote.member] = Cast(
+            entry.seq,
+            entry.at,
+            vote.vote,
+            vote.confidence,
+            vote.reason,
+            vote.late,
+            vote.shadow,
+            vote.remarks,
+            vote.replies_to,
+            vote.echoes,
+            vote.review_at,
+        )
+        # A date given on being asked again is kept, but brings nothing back, or the asking might never end.
+        if vote.review_at is not None and not vote.shadow and round.purpose is not Purpose.REVISIT:
+            self.review_dates[vote.member] = vote.review_at
 
     def _apply_execution(self, entry: Entry) -> None:
         match event := entry.event:
@@ -232,9 +109,10 @@ class Proposal(Struct, omit_defaults=True, dict=True):
                 self._settle(entry, State.PROVISIONAL, f"{event.by} broke the glass", Basis.BREAK_GLASS)
                 self._note("break-glass", entry, event.reason)
             case entries.VoteResumed():
+                lazy = self.rounds[-1].purpose is Purpose.LAZY and not event.active
                 self.exception = None
                 self._settle(entry, State.PENDING, event.why)
-                self._start_vote(entry, Purpose.VOTE)
+                self._start_round(entry, Purpose.LAZY if lazy else Purpose.VOTE)
 
     def _apply_review(self, entry: Entry) -> None:
         match event := entry.event:
@@ -258,14 +136,65 @@ class Proposal(Struct, omit_defaults=True, dict=True):
                 self.undo, self.undo_end, self.due_at = event.result, event, None
                 self._note("undo-outcome", entry, event.detail)
 
-    def _start_vote(self, entry: Entry, purpose: Purpose) -> None:
-        self.due_at = _later(entry, self.opened.rule.deadline_s)
-        self.rounds.append(Round(purpose, entry.seq, self.due_at))
+    def _apply_deliberation(self, entry: Entry) -> None:
+        match event := entry.event:
+            case entries.RoundTurned():
+                last = self.rounds[-1]
+                self._start_round(entry, last.purpose, last.approvers, last.step + 1, last.bound)
+            case entries.ProposalAmended():
+                self.amended_by = event.amendment
+            case entries.AppealFiled():
+                self.appeals.append(event)
+                self._note(f"appeal:{event.by}", entry, event.grounds)
+                self.due_at = None if self.unspent else self.due_at
+            case entries.AppealOpened():
+                self._start_round(entry, event.forum, event.committee)
+            case entries.AppealDecided():
+                self._apply_appeal(entry, event)
+            case entries.DecisionRevisited():
+                self.review_dates = {name: at for name, at in self.review_dates.items() if name not in event.members}
+                self._start_round(entry, Purpose.REVISIT)
+            case entries.AdviceGiven():
+                self.advice, self.rounds[-1].closed = event.would_be, True
+
+    def _apply_appeal(self, entry: Entry, appeal: entries.AppealDecided) -> None:
+        """An appeal that nobody answers does not release the grant that it suspended."""
+        self.appeal, self.appeals_heard, self.rounds[-1].closed = appeal, len(self.appeals), True
+        approved = self.state is State.APPROVED
+        if appeal.binding and appeal.result is not AppealResult.UNANSWERED:
+            state = State.APPROVED if approved == (appeal.result is AppealResult.UPHELD) else State.REJECTED
+            self._settle(entry, state, f"{appeal.result} on appeal: {appeal.why}", Basis.APPEAL)
+        elif appeal.binding and approved:
+            self._end(State.EXPIRED, f"its appeal went unanswered: {appeal.why}")
+
+    def _start_round(
+        self, entry: Entry, purpose: Purpose, people: tuple[str, ...] = (), step: int = 1, bound: datetime | None = None
+    ) -> None:
+        """The rounds that a deliberation has left share the time that it has left."""
+        rule = self.opened.rule
+        deadline = None if purpose is Purpose.LAZY else _later(entry, rule.deadline_s)
+        if rule.rounds > 1 and purpose in _DELIBERATED and (bound := bound or deadline):
+            deadline = entry.at + (bound - entry.at) / (rule.rounds - step + 1)
+        if self.rounds:
+            self.rounds[-1].closed = True
+        self.rounds.append(Round(purpose, entry.seq, deadline, approvers=people, step=step, bound=bound))
+        if purpose is Purpose.VOTE or purpose is Purpose.OVERRIDE:
+            self.due_at = deadline
+
+    def _reach(self, entry: Entry, member: str, round: Round) -> None:
+        """A lazy window cannot end before a whole one has passed since the last member got its ballot."""
+        if round.purpose is Purpose.LAZY and member not in round.delivered:
+            round.deadline = _later(entry, self.opened.rule.window_s)
 
     def _settle(self, entry: Entry, state: State, why: str, basis: Basis | None = None) -> None:
-        self.state, self.why, self.basis = state, why, basis
+        self._end(state, why)
+        self.basis, self.decided_in, self.decided_at = basis, len(self.rounds), entry.at if basis else None
         self.due_at = _later(entry, self.opened.rule.grant_s) if state in GRANTED else None
-        self.rounds[-1].closed = True
+
+    def _end(self, state: State, why: str) -> None:
+        self.state, self.why, self.due_at, self.appeals_heard = state, why, None, len(self.appeals)
+        if self.rounds[-1].purpose not in ADVISORY:
+            self.rounds[-1].closed = True
 
     def _owe_undo(self) -> None:
         if self.ratification is Ratification.REJECTED and self.execution is Execution.SUCCEEDED:

@@ -4,7 +4,8 @@ from datetime import datetime
 from typing import Protocol
 
 from ayenay.core.directory import Directory
-from ayenay.core.procedures.proposal import Proposal, Round
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.rounds import Round
 from ayenay.core.procedures.self_review import QUESTIONS, self_review
 from ayenay.core.procedures.tally import Contest, needed
 from ayenay.wire.entries import ModeChanged, ProposalDeferred, ProvisionalGranted, SelfReviewed, VoteResumed

@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from ayenay.core.directory import Directory
-from ayenay.core.procedures.proposal import Proposal, Round
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.rounds import Round
 from ayenay.core.procedures.tally import Result, needed
 from ayenay.wire.entries import ReviewConcluded, ReviewOpened, ReviewReferred, UndoEnded
 from ayenay.wire.errors import Code, Error

@@ -29,6 +29,7 @@ class After(Struct, frozen=True):
 
 
 _UNCLAIMED = {Execution.UNCLAIMED}
+_APPEALABLE = {State.APPROVED, State.REJECTED}
 
 FOLLOWS: dict[type[entries.Event], After] = {
     entries.VoteCast: After(),
@@ -47,11 +48,18 @@ FOLLOWS: dict[type[entries.Event], After] = {
     entries.ProposalDeferred: After({State.PENDING}),
     entries.ProvisionalGranted: After({State.PENDING}),
     entries.GlassBroken: After(UNDECIDED),
-    entries.VoteResumed: After({State.DEFERRED, State.PROVISIONAL}, _UNCLAIMED),
+    entries.VoteResumed: After({State.PENDING, State.DEFERRED, State.PROVISIONAL}, _UNCLAIMED),
     entries.ReviewOpened: After({State.PROVISIONAL}, ratification={Ratification.PENDING}),
     entries.ReviewReferred: After(ratification=UNDER_REVIEW),
     entries.ReviewConcluded: After(ratification=UNDER_REVIEW),
     entries.UndoOffered: After(undo={UndoState.DUE}),
     entries.UndoClaimed: After(undo={UndoState.OFFERED}),
     entries.UndoEnded: After(undo=UNDO_UNDER_WAY | UNDO_NOT_DONE),
+    entries.RoundTurned: After({State.PENDING, *_APPEALABLE}),
+    entries.ProposalAmended: After(),
+    entries.AppealFiled: After(_APPEALABLE),
+    entries.AppealOpened: After(_APPEALABLE),
+    entries.AppealDecided: After(_APPEALABLE),
+    entries.DecisionRevisited: After(set(State) - UNDECIDED),
+    entries.AdviceGiven: After(set(State) - UNDECIDED),
 }

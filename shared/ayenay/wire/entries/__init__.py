@@ -5,6 +5,15 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
+from ayenay.wire.entries.deliberation import (
+    AdviceGiven,
+    AppealDecided,
+    AppealFiled,
+    AppealOpened,
+    DecisionRevisited,
+    ProposalAmended,
+    RoundTurned,
+)
 from ayenay.wire.entries.event import Event, ProposalEvent
 from ayenay.wire.entries.proposals import (
     AttachmentErased,
@@ -91,6 +100,13 @@ AnyEvent = (
     | UndoOffered
     | UndoClaimed
     | UndoEnded
+    | RoundTurned
+    | ProposalAmended
+    | AppealFiled
+    | AppealOpened
+    | AppealDecided
+    | DecisionRevisited
+    | AdviceGiven
 )
 
 

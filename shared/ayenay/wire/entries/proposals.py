@@ -32,6 +32,10 @@ class ProposalOpened(ProposalEvent, frozen=True):
     revision: str | None = None
     # The members of the roster that were failing their probes.
     silent: tuple[str, ...] = ()
+    shadows: tuple[str, ...] = ()
+    amends: str | None = None
+    # The earlier proposals whose objections its voters are shown.
+    objected_to: tuple[str, ...] = ()
 
     @property
     def automatic(self) -> bool:
@@ -51,15 +55,22 @@ class VoteCast(ProposalEvent, frozen=True):
     signature: bytes
     confidence: str | None = None
     reason: str | None = None
+    remarks: str | None = None
+    review_at: int | None = None
+    # The rest is the service's word, and is not signed.
     late: bool = False
+    shadow: bool = False
+    # The points that its remarks answer, and the member whose words its reason repeats.
+    replies_to: tuple[str, ...] = ()
+    echoes: str | None = None
 
     @property
     def attachments(self) -> tuple[str | None, ...]:
-        return (self.reason,)
+        return self.reason, self.remarks
 
     @property
     def sealed(self) -> bool:
-        return not self.late
+        return True
 
 
 class BallotDelivered(ProposalEvent, frozen=True):

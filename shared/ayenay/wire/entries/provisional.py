@@ -15,6 +15,10 @@ class SelfReviewed(ProposalEvent, frozen=True):
     answers: dict[str, bool | None]
     concerns: tuple[str, ...]
 
+    @property
+    def sealed(self) -> bool:
+        return True
+
 
 class ProposalDeferred(ProposalEvent, frozen=True):
     episode: int
@@ -49,9 +53,13 @@ class GlassBroken(ProposalEvent, frozen=True):
 
 
 class VoteResumed(ProposalEvent, frozen=True):
-    """A deferred proposal, or an unused provisional grant, returns to a normal vote in a new round."""
+    """A deferred proposal, or an unused provisional grant, returns to a normal vote in a new round.
+
+    With `active`, a lazy consensus has become an active vote.
+    """
 
     why: str
+    active: bool = False
 
 
 class ReviewOpened(ProposalEvent, frozen=True):

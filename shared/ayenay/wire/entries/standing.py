@@ -33,6 +33,8 @@ class MemberEvent(Event, frozen=True):
 
     member: Member
     by: str | None
+    # The proposal that allowed it, where one was needed.
+    grant: str | None = None
 
     @property
     def topic(self) -> str:
@@ -59,6 +61,7 @@ class PolicyApplied(Event, frozen=True):
     version: int
     text: str
     by: str
+    grant: str | None = None
 
     @property
     def topic(self) -> str:

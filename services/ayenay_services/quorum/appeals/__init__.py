@@ -1,0 +1,1 @@
+"""Appeals. Their rules are in `core.procedures.appeals`, where the verifier finds them too."""

@@ -1,0 +1,49 @@
+"""Wires the filing of an appeal."""
+
+from ayenay.core import limits, signing, values
+from ayenay.core.procedures.appeals import check_appeal
+from ayenay.wire.entries import AppealFiled
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.quorum import Appeal, Standing
+from ayenay.wire.words import Kind
+from ayenay_services.platform.batch import read_texts
+from ayenay_services.quorum import queries, views
+from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.desk import Desk
+from ayenay_services.quorum.docket import Docket
+from ayenay_services.quorum.proposals.rules import Content
+
+
+class Appeals:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        desk.runtime.bus.route(Appeal, self.appeal)
+
+    async def appeal(self, sender: str, request: Appeal) -> Standing:
+        limits.check_text("the grounds", request.grounds)
+        if not request.grounds.strip():
+            raise Error(Code.MALFORMED, "an appeal needs grounds")
+        async with self._desk.runtime.reading(sender) as (db, _):
+            found = await queries.find(db, request.id)
+            stored = await read_texts(db, found.text_seqs())
+        opened = found.proposal.opened
+        if not stored.keys() >= set(filter(None, opened.attachments)):
+            raise Error(Code.WRONG_STATE, f"the text of {opened.id} has been erased, so it cannot be judged again")
+        earlier = (stored.get(each.grounds) for each in found.proposal.appeals if each.by == sender)
+        if any(each and each.text == request.grounds for each in earlier):
+            return views.standing(found)
+        content = Content.stored(opened, stored)
+        args = values.fingerprint(content.args.value)
+        [grounds], texts = signing.attach(request.grounds)
+
+        def rule(case: Case, docket: Docket) -> AppealFiled:
+            event = AppealFiled(opened.id, sender, docket.directory.member(sender).kind is Kind.HUMAN, str(grounds))
+            check_appeal(case.proposal, event, docket.directory, docket.batch.now)
+            # They were dropped when it ended, and a rejection that is overturned needs them again.
+            case.identity, case.fingerprint = (
+                content.identity(opened.proposer, args),
+                values.action_fingerprint(opened.action, args),
+            )
+            return event
+
+        return await self._desk.command(sender, opened.id, rule, texts)
