@@ -19,7 +19,6 @@ from ayenay.wire.quorum import Propose, Undo
 from ayenay.wire.words import Execution, Kind, Member, Mode, Role
 from ayenay_services.platform.batch import Batch
 from ayenay_services.quorum import views
-from ayenay_services.quorum.case import fingerprint
 from ayenay_services.quorum.degraded import rules as degraded
 from ayenay_services.quorum.degraded.precedents import Precedents
 from ayenay_services.quorum.docket import Arrival, Docket
@@ -36,7 +35,7 @@ class Clockwork:
 
     def __init__(self, policy="[councils.ops]", members=TRIAD, people=()):
         self.now, self.directory, self.ledger = datetime(2030, 1, 1, tzinfo=UTC), Directory(), []
-        self._precedents, self._replay = Precedents(), Replay("test", whole=True)
+        self._precedents, self._replay = Precedents(), Replay("test", owns=lambda id: True)
         self._credentials, self._openings = {}, {}
         with self._docket() as docket:
             docket.batch.append(entries.DeploymentFounded("test"))
@@ -87,9 +86,9 @@ class Clockwork:
         content = proposals.read_content(request)
         digests, texts = signing.attach(*content.texts())
         draft = proposals.Draft(secrets.token_hex(10), "test", by, content, digests)
-        arrival = Arrival(by, None, draft.id.encode(), fingerprint(action, values.fingerprint(args)))
+        arrival = Arrival(by, None, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), None)
         with self._docket(texts) as docket:
-            opened = proposals.open_proposal(draft, self.directory, self.now, 0, {})
+            opened = proposals.open_proposal(draft, self.directory, self.now, 0, {}, {})
             proposal = docket.open(opened, texts, arrival, None).proposal
         self._openings[draft.id] = docket.opened[draft.id]
         if by in proposal.awaited():
@@ -98,7 +97,7 @@ class Clockwork:
 
     def vote(self, proposal, member, choice):
         signed = self._ballot(proposal, member).sign(Vote(choice), self._credentials[member])
-        self.command(proposal, lambda: voting.cast(proposal, self.directory, member, signed, None))
+        self.command(proposal, lambda: voting.cast(proposal, self.directory, member, signed, voting.Statement(), None))
 
     def break_glass(self, proposal, by="ana"):
         request = self._ballot(proposal, by, True).break_glass("it cannot wait", self._credentials[by])

@@ -100,7 +100,8 @@ CREATE INDEX ON journal.entries (seq) WHERE kind = 'alert_raised';
 CREATE VIEW journal.conditions AS SELECT seq, record FROM health.modes UNION ALL SELECT seq, record FROM quorum.conditions;
 -- The latest entry that changed the directory. A service's copy is good for as long as this stands.
 CREATE VIEW journal.revision AS SELECT greatest(seq, (SELECT max(seq) FROM journal.conditions)) AS seq FROM roster.revision;
-CREATE VIEW health.reach AS SELECT council, quorum AND now() < fresh_until AS quorum_is_up, silent FROM health.watches;
+CREATE VIEW health.reach AS
+SELECT council, now() < fresh_until AS fresh, quorum AND now() < fresh_until AS quorum_is_up, silent FROM health.watches;
 CREATE VIEW quorum.last_work AS SELECT member, at FROM quorum.work;
 CREATE VIEW quorum.emergencies AS
 SELECT id, council, action, emergency AS episode FROM quorum.exceptions JOIN quorum.proposals USING (id)

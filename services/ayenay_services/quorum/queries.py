@@ -10,6 +10,7 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import ReadLog, Workload
 from ayenay_services.platform.database import Connection
 from ayenay_services.quorum.case import Case
+from ayenay_services.quorum.degraded.store import UNWATCHED
 from ayenay_services.quorum.docket import no_such_decision
 from ayenay_services.quorum.store import decode_case
 
@@ -34,8 +35,9 @@ WHERE seq < $1
   ))
 ORDER BY seq DESC LIMIT $12
 """
-_OVERDUE = """
-SELECT ARRAY(SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1), seq FROM journal.revision
+_OVERDUE = f"""
+SELECT ARRAY(SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1), (seq, {UNWATCHED})
+FROM journal.revision
 """
 _HANGING = """
 SELECT id, seq FROM quorum.proposals WHERE round_seq IS NOT NULL AND council = ANY($1)
@@ -89,8 +91,8 @@ async def log(db: Connection, query: ReadLog) -> Page:
     return _page(await db.fetch(_LOG, before, *filters, *dissent, most), most)
 
 
-async def overdue(db: Connection, most: int) -> tuple[list[str], int]:
-    """Some proposals whose time is up, and the directory's revision."""
+async def overdue(db: Connection, most: int) -> tuple[list[str], object]:
+    """Some proposals whose time is up, and a value that changes when the directory does, or probing stops or starts."""
     [(ids, revision)] = await db.fetch(_OVERDUE, most)
     return ids, revision
 

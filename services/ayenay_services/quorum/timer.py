@@ -15,7 +15,7 @@ class Timer:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         # A replica that starts has looked at nothing, which also covers one that died halfway through.
-        self._looked_at: int | None = None
+        self._looked_at: object = None
         desk.runtime.every(_EVERY_S, self.tick)
 
     async def tick(self) -> bool:

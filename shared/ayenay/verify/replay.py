@@ -51,6 +51,9 @@ class _AsRecorded(msgspec.Struct, gc=False):
     def objected(self, proposal: Proposal) -> bool:
         return self._deferred_for("objection") or isinstance(self.event, entries.VoteResumed)
 
+    def watched(self, episode: entries.ModeChanged) -> bool:
+        return isinstance(self.event, entries.ProvisionalGranted)
+
     def _deferred_for(self, cause: str) -> bool:
         return isinstance(self.event, entries.ProposalDeferred) and self.event.cause == cause
 

@@ -31,7 +31,9 @@ class Precedents:
         failed: Iterable[tuple[str, str, datetime]] = (),
         budgets: Iterable[tuple[str, str, int, int]] = (),
         objected: Iterable[str] = (),
+        unwatched: Iterable[str] = (),
     ) -> None:
+        self._unwatched = set(unwatched)
         self._failed: dict[str, dict[str, datetime]] = {}
         for fingerprint, id, at in failed:
             self._failed.setdefault(fingerprint, {})[id] = at
@@ -47,6 +49,9 @@ class Precedents:
 
     def objected(self, proposal: Proposal) -> bool:
         return self.cases[proposal.id].fingerprint in self._objected
+
+    def watched(self, episode: ModeChanged) -> bool:
+        return episode.council not in self._unwatched
 
     def failed(self, fingerprint: str) -> dict[str, datetime]:
         """The proposals of this action and these arguments that failed with an objection, and when."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _ALERTS_SHOWN = 10
 
+UNWATCHED = "ARRAY(SELECT council FROM health.reach WHERE NOT fresh ORDER BY council)"
 _BUDGETS = "ARRAY(SELECT (council, proposer, episode, spent) FROM quorum.budgets)"
 _OBJECTED = """
 ARRAY(
@@ -61,7 +62,7 @@ ORDER BY claim_seq LIMIT $1
 
 def to_load(ids: list[str], keys: list[str], fingerprints: list[str]) -> list[Piece]:
     """The arguments of `Precedents`."""
-    return [(_BUDGETS, ()), (_OBJECTED, [ids, keys, fingerprints])]
+    return [(_BUDGETS, ()), (_OBJECTED, [ids, keys, fingerprints]), (UNWATCHED, ())]
 
 
 def to_save(docket: "Docket") -> list[Piece]:

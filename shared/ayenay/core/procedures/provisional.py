@@ -18,13 +18,16 @@ Hindrance = tuple[str, str]
 
 
 class Precedents(Protocol):
-    """What other proposals mean for this one."""
+    """What other proposals, and the probes, mean for this one."""
 
     def spent(self, proposal: Proposal, episode: ModeChanged) -> int:
         """How many provisional decisions its proposer has had in this episode."""
 
     def objected(self, proposal: Proposal) -> bool:
         """Whether an objection to the same action and arguments is on record."""
+
+    def watched(self, episode: ModeChanged) -> bool:
+        """Whether the council is still being probed. If it is not, those who are said to be missing may be back."""
 
 
 def without_quorum(
@@ -49,7 +52,7 @@ def without_quorum(
     asked = present.intersection(opened.roster.members)
     if not hindrance and round.deadline and now >= round.deadline:
         hindrance = "approvals", "the reachable voters did not all answer by the deadline"
-    if not hindrance and _lacking(contest, asked, round.approving()):
+    if not hindrance and (_lacking(contest, asked, round.approving()) or not precedents.watched(episode)):
         return None
     if hindrance:
         return ProposalDeferred(proposal.id, episode.episode, hindrance[0], hindrance[1], round.tally())
