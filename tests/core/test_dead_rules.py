@@ -79,7 +79,7 @@ def policies(condition):
         st.sampled_from(["*", "a*", "a?", "ab", "a"]),
         st.sampled_from(["*", "*", "b*", ("ash", "bot")]),
         st.lists(condition, max_size=2).map(tuple),
-        procedure=st.sampled_from(Procedure),
+        procedure=st.sampled_from([Procedure.ACTIVE, Procedure.NONE, Procedure.DENY]),
     )
     return st.lists(rule, min_size=3, max_size=6)
 

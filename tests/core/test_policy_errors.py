@@ -16,7 +16,7 @@ SECOND_RULE = '[councils.ops]\n[[rules]]\naction = "a"\n[[rules]]\naction = "b"\
     [
         ('treshold = "1/2"', "rules #2: unknown key 'treshold'; did you mean 'threshold'?"),
         ('class = "rutine"', "rules #2.class: unknown value 'rutine'; did you mean 'routine'?"),
-        ('procedure = "allow"', "rules #2.procedure: unknown value 'allow'; the choices are active, deny, none"),
+        ('procedure = "allow"', "rules #2.procedure: unknown value 'allow'; the choices are active, deny, lazy, none"),
         ('threshold = "4/3"', "rules #2.threshold: '4/3' is no threshold"),
         ('threshold = "0/3"', "rules #2.threshold: '0/3' is no threshold"),
         ('threshold = "1/0"', "rules #2.threshold: '1/0' is no threshold"),
@@ -29,7 +29,7 @@ SECOND_RULE = '[councils.ops]\n[[rules]]\naction = "a"\n[[rules]]\naction = "b"\
         ("humans = true", "rules #2.humans: Expected `int`, got `bool`"),
         ("humans = -1", "rules #2.humans: Expected `int` >= 0"),
         ('proposer = "ash, birch"', "rules #2: proposer = 'ash, birch' fits no member name"),
-        ('procedure = "none"\nhumans = 1', 'rules #2: procedure = "none" takes no vote, so humans cannot apply'),
+        ('procedure = "none"\nhumans = 1', 'rules #2: with procedure = "none", humans cannot apply: it takes no vote'),
         ('when = [{ arg = "x", equal = 1 }]', "rules #2.when #1: unknown key 'equal'; did you mean 'equals'?"),
         ('when = [{ arg = "x" }]', "rules #2.when #1: a condition needs one of"),
         ('when = [{ arg = "x[-1]", lt = 1 }]', "rules #2.when #1: 'x[-1]' names no argument"),

@@ -20,7 +20,7 @@ async def test_a_round_that_is_open_in_an_outage_stays_sealed_and_verifies(deplo
     waiting = await triad.proposer.propose("edit")
 
     assert (waiting.state, (await admin.decision(waiting.id)).votes) == ("pending", [])
-    assert (await recount(deployment)).sealed == 1
+    assert (await recount(deployment)).sealed == 2  # The vote and the self-review.
     [key] = await admin.ledger_keys()
     assert verify(json.loads(msgspec.json.encode(await admin.receipt(waiting.id))), key).decision["votes"] == []
     assert (await admin.vote(waiting.id, "approve")).state == "provisional"

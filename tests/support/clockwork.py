@@ -86,7 +86,9 @@ class Clockwork:
         content = proposals.read_content(request)
         digests, texts = signing.attach(*content.texts())
         draft = proposals.Draft(secrets.token_hex(10), "test", by, content, digests)
-        arrival = Arrival(by, None, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), None)
+        arrival = Arrival(
+            by, None, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), None
+        )
         with self._docket(texts) as docket:
             opened = proposals.open_proposal(draft, self.directory, self.now, 0, {}, {})
             proposal = docket.open(opened, texts, arrival, None).proposal
