@@ -30,6 +30,19 @@ class Check(Struct, frozen=True):
             raise ValueError("a check's url must start with http:// or https://")
 
 
+class Audience(StrEnum):
+    PEOPLE = "people"
+    ENGINEERS = "engineers"
+
+
+class Channel(Struct, frozen=True):
+    """Where messages go: Apprise URLs, written here or in the environment variable that `urls_env` names."""
+
+    urls: tuple[str, ...] = ()
+    urls_env: str | None = None
+    audience: Audience = Audience.PEOPLE
+
+
 class Settings(Struct, frozen=True):
     """What is left out of the first four is taken from the local stack."""
 
@@ -39,6 +52,7 @@ class Settings(Struct, frozen=True):
     # The folder with one file of secrets for each service.
     secrets: Path | None = None
     log_level: LogLevel = LogLevel.INFO
+    channels: dict[str, Channel] = {}
     # By member.
     checks: dict[str, tuple[Check, ...]] = {}
 

@@ -99,6 +99,17 @@ class Audit(StrEnum):
     DEGRADED_PROVISIONAL = "degraded-provisional"
 
 
+class MessageKind(StrEnum):
+    """What a sender says that its message is. The signal filter goes by it."""
+
+    REPLY = "reply"
+    NEEDS_A_PERSON = "needs_a_person"
+    EMERGENCY = "emergency"
+    ANNOUNCEMENT = "announcement"
+    ROUTINE = "routine"
+    PROVISIONAL = "provisional"
+
+
 class Trigger(StrEnum):
     """What raises a proposal automatically."""
 

@@ -15,6 +15,7 @@ from ayenay.wire.entries.deliberation import (
     RoundTurned,
 )
 from ayenay.wire.entries.event import Event, ProposalEvent
+from ayenay.wire.entries.messages import MessageCleared, MessageDiscarded, MessageEvent, MessageJudged, MessageSubmitted
 from ayenay.wire.entries.proposals import (
     AttachmentErased,
     BallotDelivered,
@@ -107,6 +108,10 @@ AnyEvent = (
     | AppealDecided
     | DecisionRevisited
     | AdviceGiven
+    | MessageSubmitted
+    | MessageJudged
+    | MessageCleared
+    | MessageDiscarded
 )
 
 
