@@ -20,4 +20,5 @@ SERVICES = {
     "health": Rights([subjects.to("*", PROBE_TOPIC)], [subjects.request("*", f"{PROBE_TOPIC}.*"), subjects.SEEN]),
     "ratifier": Rights(),
     "trigger": Rights(),
+    "tone": Rights(),
 }

@@ -1,0 +1,1 @@
+"""The gate: the send-or-hold verdict on a message to people."""
