@@ -1,0 +1,58 @@
+"""Searching text for many patterns at once. RE2 never backtracks, so no text can make a search slow."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import re2
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.max_mem = 32 << 20
+
+
+def any_of(words: str) -> str:
+    """A pattern for any one of these patterns, which white space separates."""
+    return f"(?:{'|'.join(words.split())})"
+
+
+def utf8(text: str) -> bytes:
+    """RE2 takes no lone surrogate. Each becomes one `?`, so that characters keep their places."""
+    return text.encode(errors="replace")
+
+
+def compiled(pattern: str) -> Any:
+    """It searches bytes from `utf8`. Raises ValueError if RE2 refuses the pattern."""
+    try:
+        return re2.compile(pattern.encode(), _OPTIONS)
+    except re2.error as error:
+        raise ValueError(error.args[0].decode(errors="backslashreplace")) from None
+
+
+def spans(regex: Any, data: bytes, group: int = 0) -> Iterator[tuple[int, int]]:
+    """Where each match's group is, counted in characters."""
+    offset = end = 0
+    for match in regex.finditer(data):
+        first, last = match.span(group)
+        start = end + len(data[offset:first].decode(errors="ignore"))
+        offset, end = last, start + len(data[first:last].decode(errors="ignore"))
+        yield start, end
+
+
+class Scanner:
+    """One pass says which patterns occur, and only those are then located. Most text needs just that pass.
+
+    RE2 has no look-around, so a pattern marks with its one group the part that is not mere context.
+    """
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._regex = cache(lambda index: compiled(patterns[index]))
+        self._set = re2.Set.SearchSet(_OPTIONS)
+        for pattern in patterns:
+            self._set.Add(pattern)
+        self._set.Compile()
+
+    def scan(self, text: str) -> list[tuple[int, Iterator[tuple[int, int]]]]:
+        """The index of each pattern that occurs, in order, with its spans."""
+        data = utf8(text)
+        return [(index, spans(self._regex(index), data, 1)) for index in sorted(self._set.Match(data) or ())]
