@@ -1,4 +1,4 @@
-"""docs/policy.md stays true."""
+"""docs/policy.md and docs/outage.md stay true."""
 
 import re
 from pathlib import Path
@@ -8,13 +8,17 @@ import pytest
 
 from ayenay.core.policy.conditions import Condition
 from ayenay.core.policy.dead_rules import dead_rules
-from ayenay.core.policy.document import Council, Rule, parse_policy
+from ayenay.core.policy.document import Council, Policy, Rule, parse_policy
+from ayenay.core.procedures.self_review import QUESTIONS
+from ayenay.wire.words import Audit, Trigger, UndoState
+from ayenay_services.platform.settings import load_settings
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "policy.md").read_text("utf-8")
+MANUAL, OUTAGE = ((Path(__file__).parents[2] / "docs" / name).read_text("utf-8") for name in ("policy.md", "outage.md"))
 
 
-def test_every_example_is_a_policy_with_no_dead_rule():
-    examples = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+@pytest.mark.parametrize("page", [MANUAL, OUTAGE], ids=["policy", "outage"])
+def test_every_example_is_a_policy_with_no_dead_rule(page):
+    examples = re.findall(r"```toml\n(?!# ayenay.toml)(.*?)```", page, re.DOTALL)
 
     assert examples
     for example in examples:
@@ -26,3 +30,40 @@ def test_every_key_is_described(table):
     keys = [field.encode_name for field in msgspec.structs.fields(table)]
 
     assert [key for key in keys if not re.search(rf"`(councils\.NAME\.)?{key}[` ]", MANUAL)] == []
+
+
+def test_the_example_of_extra_checks_is_a_settings_file(tmp_path):
+    [example] = re.findall(r"```toml\n(# ayenay.toml.*?)```", OUTAGE, re.DOTALL)
+    (tmp_path / "ayenay.toml").write_text(example, "utf-8")
+
+    by_url, by_command = load_settings(tmp_path / "ayenay.toml").checks["birch"]
+
+    assert by_url.url and by_command.command
+
+
+def leaves(value, path):
+    if not isinstance(value, msgspec.Struct):
+        return [path]
+    return [leaf for name in value.__struct_fields__ for leaf in leaves(getattr(value, name), f"{path}.{name}")]
+
+
+def test_every_key_for_an_outage_is_listed_with_its_default():
+    defaults = dict(re.findall(r"^\| `((?:councils|classes|triggers)\.\S+)` \| `(.+?)` \|", OUTAGE, re.MULTILINE))
+    tables = {f"councils.NAME.{name}": getattr(Council(), name) for name in ("health", "budget", "ratification")}
+    tables |= {"classes": Policy().classes, "triggers": Policy().triggers}
+
+    assert list(defaults) == [leaf for path, table in tables.items() for leaf in leaves(table, path)]
+    assert defaults.pop("councils.NAME.health.idle_for") == "degrade_after"
+    written_out = "".join(f"{key.replace('NAME', 'default')} = {value}\n" for key, value in defaults.items())
+    assert parse_policy(written_out) == parse_policy("")
+
+
+def test_every_fact_is_listed_with_the_answer_that_defers():
+    listed = re.findall(r"^\| `(\w+)` \| .+\? \| `(true|false)` \|$", OUTAGE, re.MULTILINE)
+
+    assert listed == [(fact, str(answer).lower()) for fact, (answer, _) in QUESTIONS.items()]
+
+
+@pytest.mark.parametrize("words", [Audit, Trigger, UndoState])
+def test_every_word_of_an_outage_is_described(words):
+    assert [word for word in words if f"`{word}`" not in OUTAGE] == []
