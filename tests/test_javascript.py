@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from ayenay import Vote
+from tests.support import outage
 from tests.support.deployment import clean_environment, eventually, finish
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "javascript"
@@ -36,8 +37,8 @@ def agent(example, deployment):
             process.kill()
         await process.wait()
 
-    async def start(name, *words):
-        env = clean_environment(AYENAY_URL=deployment.url, AYENAY_CREDS=deployment.home.creds_file(name))
+    async def start(name, *words, **variables):
+        env = clean_environment(AYENAY_URL=deployment.url, AYENAY_CREDS=deployment.home.creds_file(name), **variables)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = await asyncio.create_subprocess_exec("node", "agent.mjs", *words, cwd=example, env=env, **pipes)
         deployment.exits.push_async_callback(stop, process)
@@ -106,3 +107,41 @@ async def test_it_reads_an_inbox_that_comes_in_parts(deployment, agent):
     voter = await agent("ash", "vote")
 
     assert [(await next_line(voter))["id"] for _ in ids] == ids
+
+
+async def test_it_answers_probes_until_it_is_killed(deployment, agent):
+    await deployment.admin.apply_policy(outage.council(probe_every="500ms", degrade_after="1h"))
+    await deployment.council("ops")
+    triad = outage.Triad(deployment)
+    voter = await agent("ash", "vote", AYENAY_REVISION="js-7")
+
+    # Its requests are signs of life too, but only an answer to a probe carries the revision.
+    async def revision_is_known():
+        rows = await deployment.sql("SELECT record FROM health.watches WHERE council = 'ops'")
+        return any(json.loads(record).get("agents", {}).get("ash", {}).get("revision") == "js-7" for (record,) in rows)
+
+    await eventually(revision_is_known)
+    await triad.settles(lambda health: health.reachable == ["ash"])
+
+    voter.kill()
+
+    assert "does not answer" in (await triad.settles(lambda health: not health.reachable)).unreachable["ash"]
+
+
+async def test_it_waits_while_its_proposal_is_deferred(deployment, agent):
+    await deployment.admin.apply_policy(outage.council())
+    triad = await outage.Triad(deployment).start()
+    bot = await deployment.member("bot")
+    await triad.degrade()
+
+    proposer = await agent("bot", "propose", "db.drop")
+    [deferred] = await eventually(lambda: bot.log(state="deferred", proposer="bot"))
+    # Nothing may come of its first look at the decision.
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(proposer.stdout.readline(), 1)
+    await triad.restore(lambda _: Vote("approve"))
+
+    finished = await finish(proposer)
+    assert finished.code == 0, finished.err
+    decision = await bot.decision(deferred.id)
+    assert (decision.state, decision.execution) == ("approved", "succeeded")

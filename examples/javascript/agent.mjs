@@ -9,6 +9,8 @@ const USAGE = `Set AYENAY_URL and AYENAY_CREDS, then:
 // A push is only a hint, so the truth is reread this often.
 const REREAD_MS = 4000;
 const LEASE_S = 30;
+const UNDECIDED = ["pending", "escalated", "deferred"];
+const revision = process.env.AYENAY_REVISION || undefined;
 
 const print = (line) => console.log(JSON.stringify(line));
 
@@ -23,8 +25,13 @@ async function judge(ballot) {
   return { vote: "approve", reason: `I read ${ballot.argsJson}, for: ${ballot.rationale}`, confidence: "0.9" };
 }
 
+/** Say "down" here while the judge cannot work, as when its model is unreachable. */
+function health() {
+  return { state: "ok", revision };
+}
+
 async function propose(me, action, argsJson = "{}", rationale) {
-  const { id, ballot } = await me.request("quorum.propose", { action, rationale }, argsJson);
+  const { id, ballot } = await me.request("quorum.propose", { action, rationale, revision }, argsJson);
   // A proposer that sits on the council is handed its own ballot.
   if (ballot) await me.vote(readBallot(ballot), { vote: "approve" });
 
@@ -51,7 +58,7 @@ async function verdict(me, id) {
   for (;;) {
     const pushed = new Promise((resolve) => (wake = resolve));
     const decision = await me.request("quorum.show", { id }).catch(waitOut);
-    if (decision && !["pending", "escalated"].includes(decision.state)) {
+    if (decision && !UNDECIDED.includes(decision.state)) {
       pushes.unsubscribe();
       return decision;
     }
@@ -69,7 +76,11 @@ async function vote(me) {
     inHand.add(key);
     try {
       const ballot = readBallot(paper);
-      const judgement = await judge(ballot);
+      const judgement = await judge(ballot).catch(async (error) => {
+        // So that a ratification does not take this silence for consent.
+        await me.request("quorum.failure", { id: ballot.id, round: ballot.round, cause: "judge failed" });
+        throw error;
+      });
       await me.vote(ballot, judgement);
       print({ id: ballot.id, vote: judgement.vote, from });
     } catch (error) {
@@ -83,7 +94,8 @@ async function vote(me) {
     for await (const paper of me.inbox()) await answer(paper, "inbox");
   }
 
-  me.listen("ballot", (paper) => (paper ? answer(paper, "push") : reread().catch(complain)));
+  me.answerProbes(health);
+  me.listen("ballot", (paper) => (paper ? answer(paper, "push") : reread().catch(complain)), "serve");
   for (;;) {
     await reread().catch(waitOut);
     await sleep(REREAD_MS);

@@ -39,6 +39,7 @@ export function readBallot(paper) {
     deployment: opened.deployment,
     digest: sha256(paper.proposal),
     round: paper.round,
+    purpose: paper.purpose,
     proposer: opened.proposer,
     action: opened.action,
     // JSON.parse would round an integer above 2^53, so JSON values stay text.
@@ -138,10 +139,21 @@ class Member {
     }
   }
 
-  /** Calls `receive` with each push on a topic, or with null for an empty one, which means "ask". */
-  listen(topic, receive) {
+  /**
+   * Calls `receive` with each push on a topic, or with null for an empty one, which means "ask".
+   * Of the processes that name the same `queue`, only one gets each push.
+   */
+  listen(topic, receive, queue) {
     return this.nats.subscribe(`ayenay.v1.to.${this.name}.${topic}`, {
+      queue,
       callback: (error, message) => void receive(error || !message.data.length ? null : message.json()),
+    });
+  }
+
+  /** Answers each probe with what `report` returns. In no queue: any one process that can judge is enough. */
+  answerProbes(report) {
+    return this.nats.subscribe(`ayenay.v1.to.${this.name}.probe`, {
+      callback: (error, message) => void (error || message.respond(JSON.stringify(report()))),
     });
   }
 
