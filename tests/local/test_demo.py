@@ -24,13 +24,18 @@ async def test_the_demo_shows_an_approval_and_a_rejection_with_its_dissent(fresh
     assert shown.code == 0
     for words in ("approved, succeeded", "build.log is gone.", "reject by backups", "| There is no backup of"):
         assert words in shown.out
+    assert "prices.csv is back in its place." in shown.out
+    assert "Traceback" not in shown.err
 
 
 async def test_the_demo_as_json_is_one_value(fresh, temporary):
-    approved, rejected, *_ = (await cli(fresh, "demo", "--json", env={"TMPDIR": temporary})).json["scenes"]
+    approved, rejected, *_, outage = (await cli(fresh, "demo", "--json", env={"TMPDIR": temporary})).json["scenes"]
 
     assert (approved["decision"]["state"], approved["decision"]["execution"]) == ("approved", "succeeded")
     assert (rejected["decision"]["state"], rejected["decision"]["votes"][0]["vote"]) == ("rejected", "reject")
+    assert (len(approved["decision"]["votes"]), approved["decision"]["failures"]) == (3, {})
+    undone = outage["decision"]
+    assert (undone["state"], undone["ratification"], undone["undo_state"]) == ("provisional", "rejected", "done")
 
 
 async def test_ctrl_c_ends_the_demo_and_its_stack(fresh, temporary):

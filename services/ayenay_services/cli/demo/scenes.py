@@ -1,6 +1,5 @@
 """The demo's scenes. Each checks that what it tells has happened."""
 
-import asyncio
 import os
 import shutil
 import time
@@ -14,46 +13,26 @@ import ayenay
 from ayenay import Client, Code, Credentials, Decision, Error
 from ayenay.core.notes import VerifierKey
 from ayenay.verify.receipts import verify_receipt
+from ayenay_services.cli.demo.stage import COUNCIL, PATIENCE_S, Stage, until
 from ayenay_services.cli.demo.voters import DAY_S, VOTERS
-from ayenay_services.cli.describe import print_decision
-from ayenay_services.cli.terminal import say
 
-POLICY = """
-[councils.files]
+# `degrade_after` keeps its 10 minutes, so that a slow machine cannot start an outage in the wrong scene.
+POLICY = f"""
+[councils.{COUNCIL}]
 threshold = "2/3"
+health = {{ probe_every = "200ms", restore_after = "200ms" }}
+
+[triggers]
+off = ["quorum"]
 
 [[rules]]
 action = "fs.delete"
-class = "consensus"
+class = "critical"
+
+[[rules]]
+action = "fs.move"
+class = "routine"
 """
-
-
-class Stage:
-    """The members and files of the demo, and the record of its scenes."""
-
-    def __init__(self, url: str, admin: Client, exits: AsyncExitStack, folder: Path, aloud: bool) -> None:
-        self.admin = admin
-        self.folder = folder
-        self.scenes: list[dict[str, Any]] = []
-        self._url = url
-        self._exits = exits
-        self._aloud = aloud
-
-    async def enrol(self, name: str, *councils: str) -> Client:
-        credentials = Credentials.generate()
-        enrolment = await self.admin.enrol(name, credentials.keys, councils=councils)
-        return await self._exits.enter_async_context(ayenay.connect(self._url, credentials.with_jwt(enrolment.jwt)))
-
-    def tell(self, title: str, ending: str, happened: bool, decision: Decision | None = None) -> None:
-        if not happened:
-            raise Error(Code.INTERNAL, f"the demo went wrong in {title!r}")
-        self.scenes.append({"title": title, "decision": decision, "ending": ending})
-        if self._aloud:
-            say(f"{len(self.scenes)}. {title}", bold=True, fg="cyan")
-            if decision:
-                print_decision(decision)
-            say(ending, bold=True)
-            say()
 
 
 async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[dict[str, Any]]:
@@ -61,21 +40,21 @@ async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[
     async with AsyncExitStack() as exits:
         stage = Stage(url, await exits.enter_async_context(ayenay.connect(url, admin)), exits, folder, aloud)
         await stage.admin.apply_policy(POLICY)
-        for judge in VOTERS:
-            voter = await stage.enrol(judge.__name__, "files")
-            exits.callback(asyncio.create_task(voter.serve(vote=judge)).cancel)
+        await stage.start_voters()
         janitor = await stage.enrol("janitor")
         spent = await _approved(stage, janitor)
         await _rejected(stage, janitor)
         await _only_once(stage, janitor, spent)
         await _proved(stage, spent)
+        await _outage(stage, janitor)
     return stage.scenes
 
 
 def _lay_out(folder: Path) -> None:
     (folder / "backup").mkdir(parents=True)
-    (folder / "app.conf").write_text("database = customers.db\n")
-    for name, age_days in (("build.log", 90), ("customers.db", 45)):
+    (folder / "archive").mkdir()
+    (folder / "app.conf").write_text("database = customers.db\nprices = prices.csv\n")
+    for name, age_days in (("build.log", 90), ("customers.db", 45), ("prices.csv", 2), ("debug.log", 60)):
         (folder / name).write_text(f"the content of {name}\n")
         os.utime(folder / name, (time.time() - age_days * DAY_S,) * 2)
     shutil.copy(folder / "build.log", folder / "backup")
@@ -84,7 +63,9 @@ def _lay_out(folder: Path) -> None:
 async def _delete(janitor: Client, path: Path, rationale: str) -> Decision:
     """What an agent does: propose, wait, claim, act, report."""
     args = {"path": str(path)}
-    decision = await janitor.propose("fs.delete", args, rationale=rationale, wait=30)
+    proposed = await janitor.propose("fs.delete", args, rationale=rationale, wait=PATIENCE_S)
+    # Two votes are enough. The third is awaited so that it is shown, and so that its voter still finds the file.
+    decision = await until(lambda: janitor.decision(proposed.id), lambda seen: len(seen.votes) == len(VOTERS))
     if decision.claimable:
         await janitor.claim(decision.id, args)
         path.unlink()
@@ -131,3 +112,31 @@ async def _proved(stage: Stage, spent: Decision) -> None:
         f" A copy with the proposer's name changed fails at {refusal}."
     )
     stage.tell("An auditor checks the receipt of the first decision", ending, refusal is not None)
+
+
+async def _outage(stage: Stage, janitor: Client) -> None:
+    path, archived = stage.folder / "prices.csv", stage.folder / "archive" / "prices.csv"
+    stage.serve(janitor, undo=_move_back)
+    await stage.lose_voters()
+    await stage.admin.degrade(COUNCIL)
+
+    deletion = await janitor.propose("fs.delete", {"path": str(stage.folder / "debug.log")})
+    args, back = {"path": str(path), "to": str(archived)}, {"path": str(archived), "to": str(path)}
+    move = await janitor.propose("fs.move", args, rationale="It looks unused.", undo=("fs.move", back), wait=PATIENCE_S)
+    await janitor.claim(move.id, args)
+    path.rename(archived)
+    await janitor.outcome(move.id, "succeeded")
+
+    await stage.start_voters()
+    undone = await until(lambda: janitor.decision(move.id), lambda seen: seen.undo_state == "done")
+    voted = await janitor.decision(deletion.id, wait=PATIENCE_S)
+    ending = (
+        f"With nobody to vote, the routine move went ahead provisionally, and deleting debug.log was {deletion.state}."
+        f" The voters came back, {voted.state} the deletion and rejected the move. {path.name} is back in its place."
+    )
+    happened = (move.state, deletion.state, voted.state) == ("provisional", "deferred", "approved") and path.exists()
+    stage.tell("The voters go away, and the person on call declares an outage", ending, happened, undone)
+
+
+async def _move_back(task: ayenay.UndoTask) -> None:
+    Path(task.args["path"]).rename(task.args["to"])

@@ -1,4 +1,4 @@
-"""Three example voters. Each looks at the file that is to be deleted, in its own way."""
+"""Three example voters. Each looks at the file that is to be deleted or moved, in its own way."""
 
 import filecmp
 import time
@@ -9,11 +9,17 @@ from ayenay import Ballot, Vote
 DAY_S = 86_400
 
 
+def _content(ballot: Ballot) -> Path:
+    """Where the file is now. A move under review has already happened, and may since have been undone."""
+    moved = ballot.args.get("to")
+    return Path(moved if moved and Path(moved).exists() else ballot.args["path"])
+
+
 async def backups(ballot: Ballot) -> Vote:
     """Approves if the backup folder holds an identical copy."""
     path = Path(ballot.args["path"])
     copy = path.parent / "backup" / path.name
-    if copy.exists() and filecmp.cmp(path, copy, shallow=False):
+    if copy.exists() and filecmp.cmp(_content(ballot), copy, shallow=False):
         return Vote("approve", reason=f"backup/{path.name} is an identical copy.")
     return Vote("reject", reason=f"There is no backup of {path.name}.")
 
@@ -29,7 +35,7 @@ async def references(ballot: Ballot) -> Vote:
 
 async def retention(ballot: Ballot) -> Vote:
     """Approves if it has not changed for 30 days."""
-    age_days = (time.time() - Path(ballot.args["path"]).stat().st_mtime) / DAY_S
+    age_days = (time.time() - _content(ballot).stat().st_mtime) / DAY_S
     return Vote("approve" if age_days >= 30 else "reject", reason=f"It last changed {age_days:.0f} days ago.")
 
 
