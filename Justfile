@@ -35,6 +35,10 @@ bench *args:
 bench-ledger *args:
     python -m benchmarks.ledger "$@"
 
+# Measure how soon the mode changes, and what probing 100 members costs
+bench-health *args:
+    python -m benchmarks.health "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"
