@@ -39,6 +39,14 @@ bench-ledger *args:
 bench-health *args:
     python -m benchmarks.health "$@"
 
+# Measure the credential wall and the floor, beside a round trip on the bus
+bench-gate *args:
+    python -m benchmarks.gate "$@"
+
+# Measure what the wall and the floor hold, on the labelled rows in ../shared/data
+eval *args:
+    python -m benchmarks.gate_eval "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"

@@ -54,6 +54,7 @@ COMMANDS = {
         "up": ("stack", "Start the local stack."),
         "down": ("stack", "Stop the local stack."),
         "status": ("status", "Show the councils and the open work."),
+        "tone": ("tone", "Check messages for credentials and technical artifacts."),
         "doctor": ("doctor", "Check the deployment, and say how to mend it."),
         "serve": ("serving", "Run services in this process."),
     },

@@ -85,9 +85,10 @@ def _key_lines(text: str, start: int, end: int) -> Iterator[Secret]:
     """Long lines of base64, and one short line after them. A word or a path ends the key, as it could be a command."""
     for number, line in enumerate(each for each in _KEY_LINE.finditer(text, start, end) if each[1]):
         short = len(line[1]) < 20
-        if (short and number == 0) or (line[1].islower() and not line[1].endswith("=")):
+        one_case = line[1].islower() or (short and line[1].isupper())
+        like_a_word = one_case and not line[1].endswith("=")
+        if like_a_word or (short and (number == 0 or len(line[1]) % 4)):
             return
-        if not short or len(line[1]) % 4 == 0:
-            yield Secret("private_key", *line.span())
+        yield Secret("private_key", *line.span())
         if short:
             return

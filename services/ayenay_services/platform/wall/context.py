@@ -18,13 +18,14 @@ HARMLESS_NAME = re.compile(
 
 _QUOTE = r"""(?:\\?["'`])?"""
 _VALUE = r"""([^\s"'`\\]+)"""
-_BECOMES = rf"{_QUOTE}[ \t]*(?::=|=>|[:=])[ \t]*{_QUOTE}"
+# In `NAME= word`, a shell takes the word as a command.
+_BECOMES = rf"{_QUOTE}(?:=|[ \t]*(?::=|=>|:|[ \t]=)[ \t]*){_QUOTE}"
 _SCHEME = "(?i:bearer|basic|token|bot|apikey)"
 _OWNER = r"(?: (?:for|of|to|on)(?: [\w@.'-]+){1,4}?)?"
 _IS = r"(?:(?: is| was| will be|'s)(?: now| still)?:?|(?: is| was| has been)? (?:(?:re)?set|changed) to| to|:)"
 
 _REFERENCE = re.compile(
-    r"[$%<{\[(*/~@#-]|\.\.?/|[A-Za-z]:$|\w+://|(?:arn|env|file|vault|ref|secrets?|projects|sha\d+)[:/]"
+    r"[$%<{\[(*-]|(?:\.\.?|~)/|/[a-z]+(?:/|$)|@[a-z./-]+$|[A-Za-z]:$|\w+://|(?:arn|env|file|vault|ref|secrets?|projects|sha\d+)[:/]"
     r"|[A-Z]+(?:_[A-Z0-9]+)+$|[A-Za-z_.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|(?i:your|example|placeholder|redacted|xxx)"
 )
 _SETTING = re.compile(
@@ -32,7 +33,9 @@ _SETTING = re.compile(
     r"|(?:in)?(?:valid|correct)|expired|changed|rotated?|reset|missing|unchanged|wrong|default|generated?|failed"
 )
 _NAME_OF_A_THING = re.compile(r"[a-z]+\d?(?:[-_./:](?:[a-z]+\d{0,2}|\d+))+|[\d:TZ./-]+")
-_LIKE_PROSE = re.compile(r"\d+(?:-[a-z]+)+|\d{1,5}(?:\w\w)?|(?i:sha|aes|base|argon|pbkdf|utf)-?\d+\w{0,2}")
+_LIKE_PROSE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d+(?:-[a-z]+)+|\d{1,5}(?:\w\w)?|(?i:sha|aes|base|argon|pbkdf|utf)-?\d+\w{0,2}"
+)
 
 
 def is_literal(value: str) -> bool:
@@ -69,6 +72,9 @@ IN_CONTEXT: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("password", rf"(?i:identified by|(?:with|encrypted|login) password) '{_VALUE}", is_password),
     ("password", rf"{PASSWORD_NAME}{_BECOMES}{_VALUE}", is_unlike_a_word),
     ("password", rf"(?i:pass(?:word|phrase|code){_OWNER}{_IS}) +{_QUOTE}{_VALUE}", is_unlike_a_word),
+    ("password", rf"(?i:pass(?:word|phrase){_OWNER}{_IS}) +[\"'`]{_VALUE}", is_password),
+    ("password", rf"(?m)(?:{PASSWORD_NAME}: +{_VALUE}\r?$)", is_password),
+    ("password", rf"--password +{_QUOTE}{_VALUE}", is_password),
     ("password", rf"(?i:password) +{_QUOTE}{_VALUE}", is_unlike_a_word),
     ("password", rf"\bcurl (?:\S+ ){{0,6}}?(?:-u|--user) {_QUOTE}[\w.@-]+:{_VALUE}", is_password),
     ("password", rf"(?:\bmysql\w* (?:\S+ ){{0,6}}?-p|\bsshpass -p ?){_QUOTE}{_VALUE}", is_password),

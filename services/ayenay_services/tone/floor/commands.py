@@ -101,14 +101,33 @@ def _starts_with_a_name(command: str) -> bool:
     return not _is_prose(command.split()[0])
 
 
-_NOUNS = {"branch", "commit", "tag", "log", "logs", "version", "cache", "config", "remote", "update", "upgrade", "setup"}
-_VERB = _one_of(SUBCOMMANDS - _NOUNS - PROSE - {"link", "plan", "new", "compose", "s3", "help", "build", "set", "top", "sync"})
+_NOUNS = {
+    "branch",
+    "commit",
+    "tag",
+    "log",
+    "logs",
+    "version",
+    "cache",
+    "config",
+    "remote",
+    "update",
+    "upgrade",
+    "setup",
+}
+_VERB = _one_of(
+    SUBCOMMANDS - _NOUNS - PROSE - {"link", "plan", "new", "compose", "s3", "help", "build", "set", "top", "sync"}
+)
 
 _PLUMBING = r"(?:ls|rev|cat|for|merge|show|update)-[a-z]+|boot(?:out|strap)|kickstart|cherry|gc|fsck"
 _ACTION = any_of("login logout get set create start stop")
 
 SHAPES = (
-    Shape("command", rf"(?m)^[ \t]*(?:[$>] )?({_NAME}(?: [^\n]*(?:[^\s.?!:,]|[ .]\.))?)[ \t\r]*$", _is_command_line),
+    Shape(
+        "command",
+        rf"(?m)^[ \t]*(?:[$>] )?({_NAME}(?: [^\n]*[^\s.?!:,]|(?: [^\n]*)? \.+| [^\n]*/\.+)?)[ \t\r]*$",
+        _is_command_line,
+    ),
     Shape("command", rf"(?m)^[ \t]*\$ ({_NAME}[^\n]*)"),
     Shape("command", rf"`({_ANY_PROGRAM} [^`\n]+)`"),
     Shape("command", rf"{START}((?:{_NAME} )?--[a-z][a-z0-9]+[\w-]*(?:=\S+)?){END}"),
@@ -119,8 +138,16 @@ SHAPES = (
     Shape("command", rf"{START}({_TOOL} (?:{_VERB}|{_PLUMBING}|compose (?:up|down)))(?:/|{END})"),
     Shape("command", rf"{START}((?:brew|cargo|gem|yarn|bun|go|poetry) (?:install|uninstall|fmt|vet|mod|init))\b"),
     Shape("command", rf"\b{_RUN}:? [\"'`]?((?:{_PROGRAM}|{_one_of(WORD_TOOLS)}) {_SUBCOMMAND}){END}"),
-    Shape("command", rf"\b{_RUN}:? [\"'`]?({_NAME} (?:{_NAME} )?(?:{_VERB}|{_SUBCOMMAND}(?:-[a-z]+)+)){END}", _is_run_by_name),
-    Shape("command", rf"{START}({_NAME} (?:init|whoami|(?:auth|config|server|worktree) {_ACTION})){END}", _starts_with_a_name),
+    Shape(
+        "command",
+        rf"\b{_RUN}:? [\"'`]?({_NAME} (?:{_NAME} )?(?:{_VERB}|{_SUBCOMMAND}(?:-[a-z]+)+)){END}",
+        _is_run_by_name,
+    ),
+    Shape(
+        "command",
+        rf"{START}({_NAME} (?:init|whoami|auth status|(?:auth|config|server|worktree) {_ACTION})){END}",
+        _starts_with_a_name,
+    ),
     Shape("command", rf"(\S+ (?:\|\|?|&&) ?{_PROGRAM} [-'\"a-z]|\| ?(?:sort|head|tail|cut|tee|less|cat) -\w+)"),
     Shape("command", rf"(\$\({_NAME}[ )]|\b[12]>&[12]|; ?(?:do|then) [^;\n]+; ?(?:done|fi)\b|^#!/\S+)"),
     Shape("command", rf"\b({_POWERSHELL_VERB}-(?:[A-Z][a-z]+(?:[A-Z][a-z]+)+|Item|Process|Service|Content|Object))\b"),

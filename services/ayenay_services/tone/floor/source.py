@@ -39,7 +39,9 @@ SHAPES = (
     Shape("config_key", rf"{START}({_KEY_PART}(?:\.{_KEY_PART}){{2,}}){END}", _is_no_host),
     Shape("config_key", rf"{START}({_NAME}\w(?:\.{_KEY_PART})*\.(?:{_CAMEL}|{_SNAKE}|{_SETTING})){END}"),
     Shape("config_key", rf"{START}((?:{_CAMEL}|{_SNAKE})\.{_KEY_PART}){END}", _is_no_host),
-    Shape("config_key", rf"""\b((?:{_CAMEL}|{_SNAKE})(?:: | ?= ?)(?:true|false|null|"[^"\n]*")|[a-z]{{3,}}=\w{{2,}})"""),
+    Shape(
+        "config_key", rf"""\b((?:{_CAMEL}|{_SNAKE})(?:: | ?= ?)(?:true|false|null|"[^"\n]*")|[a-z]{{3,}}=\w{{2,}})"""
+    ),
     Shape("config_key", rf"\b([a-z]+(?:\.{_KEY_PART})+ ?= ?\w+|[a-z]+(?:: | = )(?:true|false|null))\b"),
     Shape("code", r"(```+[^`]*(?:```+)?)"),
     Shape("code", rf"\b((?:{_NAME}\.)*[A-Za-z_]\w+\(\))"),
