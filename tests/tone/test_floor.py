@@ -38,6 +38,7 @@ HELD = [
     ("cron", "It runs at «*/15 9-17 * * 1-5» from now on."),
     ("slug", "The «nightly_cleanup» step is late."),
     ("slug", "I paused «invoice-sync-worker» for now."),
+    ("slug", "The «check-prod-health» job failed."),
     ("internal_id", "Proposal «3fa85f6457174562b3fc» was approved."),
     ("internal_id", "\ud800\0 See «123e4567-e89b-42d3-a456-426614174000»."),
 ]
@@ -52,7 +53,17 @@ PASSED = [
     "It was -5 outside -- a state-of-the-art heater helped. So 2 * 3 * 4 = 24.",
     "Docker is running, and the git history looks fine. You need sudo access for that.",
     "I will run the smoke test, then run security check number two.",
-    *("sounds good", "deploy finished", "hello world", "python tests pass", "q3 report", "message 12", "ok", ""),
+    *(
+        "sounds good",
+        "deploy finished",
+        "hello world",
+        "python tests pass",
+        "q3 report",
+        "db1 lag 5s",
+        "message 12",
+        "ok",
+        "",
+    ),
 ]
 
 

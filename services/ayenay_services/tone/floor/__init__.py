@@ -49,7 +49,8 @@ def _without_links(text: str) -> str:
     """A link for a person may hold any path or id. It becomes a word of the same length."""
     if "/" not in text and "@" not in text:
         return text
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end in spans(_LINK, utf8(text)):
         if locations.is_for_a_person(text[start:end]) and not text.endswith(locations.FETCHERS, 0, start):
             parts += text[done:start], "L" * (end - start)

@@ -39,8 +39,8 @@ _SHELL_SYNTAX = re.compile(r"^(?:--?[A-Za-z]|\|+$|&&|2>)|\$[A-Za-z_{(]")
 _OPERAND = re.compile(r"""^(?:[<>]+$|\.\.?(?:$|/)|[~*"'`{\[]|\+[a-z%])|[a-z]{2}[_=@|/\\]\w|[a-z]{2}[.:][a-z]""")
 _QUOTED = re.compile(r""""[^"]*"|'[^']*'""")
 _UNLIKE_A_WORD = re.compile(
-    r"[a-z]{2}\d|[_.+]\w|^[^aeiouy]{3,}$|[^aeiouy\d-]{5}|q[^u\d]|[jq]$|^(?:ls|mk|pg|pp|pn|pb|pk|lv|vg|nm|rp|cs|js|sv)\w"
-    r"|\w(?:ctl|cli|cmd|cfg|conf|db|env|fmt|pkg|adm|stat|tool|utils?|info|dump)$"
+    r"[a-z]\d+[a-z]|[_.+]\w|^[^aeiouy\d]{4,}$|[^aeiouy\d-]{5}|q[^u\d]|[jq]$"
+    r"|^(?:ls|mk|pg|pp|pn|pb|pk|lv|vg|nm|rp|cs|js|sv)[a-z]{2}|\w(?:ctl|cli|cmd|cfg|conf|db|env|fmt|pkg|adm|stat|tool|utils?|info|dump)$"
 )
 _INFLECTED = re.compile(r"[a-z]{2,}(?:[^e]ed|ing|ly)")
 

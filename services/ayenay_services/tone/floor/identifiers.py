@@ -24,5 +24,6 @@ SHAPES = (
     Shape("slug", rf"{START}([a-z]{{3}}[a-z0-9]*(?:_[a-z0-9]+)*_[a-z0-9]{{2,}}){END}"),
     Shape("slug", rf"{START}([a-z]{{2,}}(?:[A-Z][a-z]+){{2,}}){END}"),
     Shape("slug", rf"{START}([a-z]{{2,}}(?:-[a-z0-9]{{2,}})+-{_SLUG_ENDING}){END}"),
+    Shape("slug", rf"{START}([a-z]{{3,}}(?:-[a-z0-9]{{3,}}){{2,}}) (?:job|cron|worker)\b"),
     Shape("slug", rf"\b(?i:job|slug|queue|flag|cron):? [\"'`]?([a-z]{{3,}}(?:-[a-z0-9]{{3,}}){{2,}}){END}"),
 )
