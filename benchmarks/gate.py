@@ -7,7 +7,7 @@ import statistics
 import string
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
@@ -47,11 +47,11 @@ def hostile_texts(size: int) -> dict[str, str]:
     }
 
 
-def check_s(text: str) -> float:
-    started = time.perf_counter()
+def check_s(text: str, clock: Callable[[], float] = time.perf_counter) -> float:
+    started = clock()
     find_secrets(text)
     find_artifacts(text)
-    return time.perf_counter() - started
+    return clock() - started
 
 
 @contextmanager
@@ -98,10 +98,13 @@ def main(rounds: int) -> None:
         ([name, f"{each * 1e6:.1f}", f"{each / medians['bus round trip']:.2f}"] for name, each in medians.items()),
     )
     texts = [hostile_texts(size) for size in SIZES]
-    times = {name: [min(check_s(each[name]) for _ in range(3)) for each in texts] for name in texts[0]}
+    # CPU time, since a long check on a busy machine is interrupted more often than a short one.
+    times = {
+        name: [min(check_s(each[name], time.thread_time) for _ in range(3)) for each in texts] for name in texts[0]
+    }
     growth = {name: each[-1] / each[0] / (SIZES[-1] / SIZES[0]) for name, each in times.items()}
     print_table(
-        ["slowest hostile text", *(f"ms, {size // 1024} KiB" for size in SIZES), "growth per byte"],
+        ["slowest hostile text", *(f"CPU ms, {size // 1024} KiB" for size in SIZES), "growth per byte"],
         (
             [name, *(f"{each * 1e3:.2f}" for each in times[name]), f"{growth[name]:.2f}"]
             for name in sorted(times, key=lambda name: -times[name][-1])[:8]
