@@ -16,6 +16,11 @@ ayenay *args:
 test *args:
     pytest --numprocesses 2 --dist loadfile "$@"
 
+# Have a council of models decide against a real llama.cpp server, which it installs
+test-models *args:
+    uv pip install --quiet --group models --constraints requirements.lock
+    pytest tests/models/llama_cpp/council.py "$@"
+
 # Check style, types and the lines between packages
 lint:
     ruff check .

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,13 +14,15 @@ from ayenay import __version__
 from ayenay.client.client import Client
 from ayenay.client.home import Home
 from ayenay.wire.errors import Error
-from ayenay.wire.health import CouncilHealth
+from ayenay.wire.health import CANNOT_JUDGE, CouncilHealth
+from ayenay.wire.quorum import Decision
 from ayenay.wire.words import Mode
 from ayenay_services.cli.describe import short
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.processes import Processes
+from ayenay_services.platform.models.failures import REMEDIES
 
 _PATIENCE_S = 2
 _CLOCK_SKEW_S = 5
@@ -95,6 +98,8 @@ async def _check_governance(me: Client) -> AsyncIterator[Check]:
     for name, council in health.items():
         if policy.councils.get(name) and policy.councils[name].members:
             yield _check_council(name, council)
+    for check in _check_judges(health, await me.log()):
+        yield check
     if left := [short(each.id) for each in oversight.unsettled if each.waits_for == "person"]:
         yield Check("ratification", "warn", f"left to a person: {', '.join(left)}", "`ayenay ratify`, or `ayenay undo`")
     if workload.unknown:
@@ -109,9 +114,31 @@ def _check_council(name: str, council: CouncilHealth) -> Check:
     if council.held_up_by_people:
         finding = "people always count as reachable, and they alone keep it out of degraded mode"
         return Check(what, "warn", finding, "see that they answer, or make them approvers rather than members")
+    if silent := [name for name, why in council.unreachable.items() if not why.startswith(CANNOT_JUDGE)]:
+        remedy = "start them, with `ayenay agent` or `serve(vote=...)`"
+        return Check(what, "warn", f"{council.why}; not answering: {', '.join(silent)}", remedy)
     if away:
-        return Check(what, "warn", f"{council.why}; not answering: {away}", "start them, with `serve(vote=...)`")
+        return Check(what, "warn", f"{council.why}; cannot judge: {away}", "mend what they judge with")
     return Check(what, "ok", council.why)
+
+
+def _check_judges(health: dict[str, CouncilHealth], latest: list[Decision]) -> Iterator[Check]:
+    """A model may answer its member's own check and still fail on ballots, so the latest decisions count too."""
+    away = {name: why for council in health.values() for name, why in council.unreachable.items()}
+    for name, why in away.items():
+        if why.startswith(f"{CANNOT_JUDGE}: "):
+            yield Check(f"member {name}", "fail", why, _remedy(why.removeprefix(f"{CANNOT_JUDGE}: ")))
+    unseen = {name for council in health.values() for name in council.reachable}
+    for decision in latest:
+        voted = {vote.member for vote in decision.votes if vote.member}
+        for name in sorted(unseen & decision.failures.keys() - voted):
+            cause = decision.failures[name]
+            yield Check(f"member {name}", "warn", f"could not judge {short(decision.id)}: {cause}", _remedy(cause))
+        unseen -= voted | decision.failures.keys()
+
+
+def _remedy(cause: str) -> str:
+    return next((remedy for known, remedy in REMEDIES.items() if re.match(rf"{known}( \(|$)", cause)), "see its log")
 
 
 def _print_checks(checks: list[Check]) -> None:

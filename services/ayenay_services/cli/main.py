@@ -57,6 +57,7 @@ COMMANDS = {
         "tone": ("tone", "Check messages for credentials and technical artifacts."),
         "doctor": ("doctor", "Check the deployment, and say how to mend it."),
         "serve": ("serving", "Run services in this process."),
+        "agent": ("agent", "Run a language model as a member."),
     },
 }
 _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}

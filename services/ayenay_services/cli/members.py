@@ -17,6 +17,7 @@ from ayenay.wire.roster import Enrolment
 from ayenay.wire.words import Keys, Kind, Member, Role
 from ayenay_services.cli.invocation import Invocation, command, wait_for_a_vote
 from ayenay_services.cli.terminal import print_table, say
+from ayenay_services.local.enrolment import register_new_keys, write_credentials
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _ROLES = click.Choice([role.value for role in Role])
@@ -108,7 +109,7 @@ def keygen(invocation: Invocation, file: Path) -> None:
     if file.exists():
         raise Error(Code.CONFLICT, f"{file} exists, and will not be overwritten")
     credentials = Credentials.generate()
-    _write(credentials, file)
+    write_credentials(credentials, file)
     text = f"{credentials.keys.broker}:{base64.b64encode(credentials.keys.ballot).decode()}"
     invocation.emit({"public_key": text, "creds": file}, lambda _: say(text))
     invocation.note("Give this to an admin, for `ayenay member add NAME --public-key KEY`.")
@@ -122,7 +123,7 @@ def join(invocation: Invocation, file: Path, jwt: str) -> None:
     credentials = Credentials.read(file).with_jwt("".join(jwt.split()))
     if Credentials.parse(credentials.text()).jwt is None:
         raise Error(Code.BAD_CREDENTIALS, "the JWT is incomplete; copy all of it")
-    _write(credentials, file)
+    write_credentials(credentials, file)
     invocation.emit({"name": credentials.name, "creds": file}, lambda _: say(f"{file} now names {credentials.name}."))
 
 
@@ -141,38 +142,12 @@ async def _issue(
         where = f"Its owner now runs:\nayenay member join FILE {enrolment.jwt}"
     else:
         path = out or Home().creds_file(name)
-        enrolment = await _register_new_keys(name, path, register)
+        enrolment = await register_new_keys(name, path, register)
         where = f"Its credentials are in {path}"
     councils = ", ".join(enrolment.member.councils)
     seats = f"{'on trial' if enrolment.member.shadow else 'voting'} in {councils}" if councils else "on no council"
     result = msgspec.to_builtins(enrolment.member) | {"jwt": enrolment.jwt, "creds": path}
     invocation.emit(result, lambda _: say(f"{did} {name}, {seats}. {where}"))
-
-
-async def _register_new_keys(name: str, path: Path, register: Callable[[Keys], Awaitable[Enrolment]]) -> Enrolment:
-    """The seed is on disk before it is enrolled, so a run that loses its reply can simply be repeated."""
-    if path.exists() and Credentials.read(path).name != name:
-        raise Error(Code.CONFLICT, f"{path} holds another member's credentials, and will not be overwritten")
-    pending = path.with_name(f"{path.name}.pending")
-    credentials = Credentials.read(pending) if pending.exists() else Credentials.generate()
-    _write(credentials, pending)
-    try:
-        enrolment = await register(credentials.keys)
-    except Error as error:
-        if not (error.passing or error.code in (Code.REVOKED, Code.INTERNAL, Code.UNDECIDED)):
-            pending.unlink()
-        raise
-    _write(credentials.with_jwt(enrolment.jwt), path)
-    pending.unlink()
-    return enrolment
-
-
-def _write(credentials: Credentials, path: Path) -> None:
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        credentials.write(path)
-    except OSError as error:
-        raise Error(Code.BAD_CREDENTIALS, f"cannot write {path}: {error.strerror}") from None
 
 
 def _parse_keys(text: str) -> Keys:

@@ -12,13 +12,25 @@ import click
 import msgspec
 
 from ayenay.client.home import Home
-from ayenay.wire.errors import Code, Error, Failure
+from ayenay.wire.errors import Code, Error, Failure, Problem
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_fields, say
 from ayenay_services.local import stack
+from ayenay_services.local.agents import standing
 from ayenay_services.local.processes import STOP_SIGNALS
 from ayenay_services.local.servers import programs_for
+from ayenay_services.platform.models.client import read_key
 from ayenay_services.platform.settings import load_settings
+
+Agents = dict[str, Problem | None]
+
+
+class _Announcement(msgspec.Struct, omit_defaults=True):
+    home: str
+    nats: str
+    admin: str
+    # Why each was not started, or None if it was.
+    agents: Agents = {}
 
 
 @contextmanager
@@ -44,19 +56,21 @@ def stoppable() -> Iterator[None]:
 @click.option("--detach", "-d", is_flag=True, help="Return once the stack answers, and leave it running.")
 @click.option("--config", type=click.Path(path_type=Path), envvar="AYENAY_CONFIG", help="The ayenay.toml to read.")
 def up(invocation: Invocation, detach: bool, config: Path | None) -> None:
-    """Start NATS, Postgres, Redis and the services on loopback. All data is kept in AYENAY_HOME."""
+    """Start NATS, Postgres, Redis, the services and any agents, on loopback. All data is kept in AYENAY_HOME."""
     home = Home()
     settings = load_settings(config)
     if settings.postgres or settings.redis or settings.secrets:
         invocation.note("`up` runs servers of its own. Those in your settings are for `ayenay serve`.")
+    for agent in () if stack.is_running(home) else settings.agents.values():
+        read_key(agent)
     config = config and config.absolute()
     if detach:
         with stoppable():
-            _detach(invocation, home, config)
-        _announce(invocation, home, "`ayenay down` stops it.")
+            agents = _detach(invocation, home, config)
+        _announce(invocation, home, agents, "`ayenay down` stops it.")
         return
     with stoppable(), stack.Stack(home, config) as running, suppress(KeyboardInterrupt):
-        _announce(invocation, home, "Ctrl-C stops it.")
+        _announce(invocation, home, running.start_agents(settings.agents), "Ctrl-C stops it.")
         running.supervise(invocation.note)
 
 
@@ -67,11 +81,11 @@ def down(invocation: Invocation) -> None:
     invocation.emit({"stopped": stopped}, lambda _: say("Stopped." if stopped else "It was not running."))
 
 
-def _detach(invocation: Invocation, home: Home, config: Path | None) -> None:
+def _detach(invocation: Invocation, home: Home, config: Path | None) -> Agents:
     if stack.is_running(home):
         invocation.note("The stack is already running." + (" To change its settings, stop it first." if config else ""))
         asyncio.run(stack.wait_until_up(home))
-        return
+        return {}
     # Here rather than in the background, where nobody would see the progress of an install.
     stack.make_home(home)
     programs_for(home)
@@ -98,14 +112,16 @@ def _detach(invocation: Invocation, home: Home, config: Path | None) -> None:
             raise Error.of(problem)
         # Another `up` got there first.
         asyncio.run(stack.wait_until_up(home))
+        return {}
+    return msgspec.json.decode(first_line, type=_Announcement).agents
 
 
-def _announce(invocation: Invocation, home: Home, how_to_stop: str) -> None:
+def _announce(invocation: Invocation, home: Home, agents: Agents, how_to_stop: str) -> None:
     endpoints = home.endpoints()
     facts = {"home": str(home.path), "nats": endpoints.nats, "admin": endpoints.admin}
 
     def for_people(_: object) -> None:
         say(f"ayenay is up. {how_to_stop}", fg="green")
-        print_fields(facts.items())
+        print_fields([*facts.items(), *((f"agent {name}", standing(problem)) for name, problem in agents.items())])
 
-    invocation.emit(facts, for_people)
+    invocation.emit(_Announcement(**facts, agents=agents), for_people)

@@ -14,7 +14,7 @@ from ayenay.client.link import Link
 from ayenay.client.serving import set_within
 from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.health import PROBE_TOPIC, ProbeReply
+from ayenay.wire.health import CANNOT_JUDGE, PROBE_TOPIC, ProbeReply
 from ayenay_services.health import checks
 from ayenay_services.health.watch import Finding
 from ayenay_services.platform.settings import Check
@@ -86,7 +86,7 @@ class Prober:
             return Finding("does not answer")
         said_at, said = self._said_down.get(name, (-inf, None))
         reply = reply or (said if time.monotonic() - said_at < _DOWN_STANDS_S else None)
-        return Finding("reports that it cannot judge" if reply else None, reply)
+        return Finding(": ".join(filter(None, [CANNOT_JUDGE, reply.problem])) if reply else None, reply)
 
     def _replied(self, subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
         # An empty message is the broker's word that nobody listens, and no member's.

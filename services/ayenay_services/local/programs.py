@@ -57,7 +57,7 @@ def find_programs(postgres_major: int | None = None) -> Programs:
             f"The data folder is from Postgres {postgres_major}, and ayenay needs {OLDEST['postgres']} "
             "or newer. Upgrade it with pg_upgrade.",
         )
-    cache = _cache()
+    cache = cache_folder()
     major = postgres_major or FRESH_POSTGRES_MAJOR
     packages = {
         "nats-server": Package("nats-server", f">={OLDEST['nats-server']}", str(cache / "nats")),
@@ -72,7 +72,7 @@ def find_programs(postgres_major: int | None = None) -> Programs:
     return Programs(nats=found["nats-server"], postgres=found["postgres"].parent, redis=found["redis-server"])
 
 
-def _cache() -> Path:
+def cache_folder() -> Path:
     if chosen := os.environ.get("AYENAY_CACHE"):
         return Path(chosen).expanduser().resolve()
     # The Postgres user cannot enter root's home.

@@ -8,7 +8,7 @@ import signal
 import socket
 import sys
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -21,12 +21,14 @@ import msgspec
 from ayenay.client.credentials import Credentials, write_private
 from ayenay.client.home import Endpoints, Home
 from ayenay.client.link import Link
-from ayenay.wire.errors import Code, Error
+from ayenay.wire.errors import Code, Error, Problem
+from ayenay_services.local.agents import admit, may_clear_up, standing
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.processes import SUPERVISOR, Processes
 from ayenay_services.local.provision import Root, provision, read_root
 from ayenay_services.local.servers import DATABASE_OWNER, HOST, Servers
 from ayenay_services.platform.migrations import migrate
+from ayenay_services.platform.settings import Agent
 
 SERVERS = ("nats", "postgres", "redis")
 AYENAY = (sys.executable, "-P", "-m", "ayenay_services.cli")
@@ -34,6 +36,9 @@ AYENAY = (sys.executable, "-P", "-m", "ayenay_services.cli")
 _PORTS = range(20_000, 32_000)
 _READY_S = 120
 _WATCH_S = 0.1
+_ENROL_AGAIN_S = 2.0
+# Before its name, an agent cannot be taken for a server.
+_AGENT = "agent-"
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
 
 
@@ -44,6 +49,7 @@ class Stack:
         self.processes = Processes(home)
         self._config = config
         self._lock = _lock(home)
+        self._waiting: dict[str, Agent] = {}
 
     def __enter__(self) -> Self:
         """Returns once the stack answers."""
@@ -65,13 +71,28 @@ class Stack:
         finally:
             self._lock.release()
 
+    def start_agents(self, agents: Mapping[str, Agent]) -> dict[str, Problem | None]:
+        """Enrol those that are new, and start all that can run. Gives why each of the others cannot."""
+        problems = asyncio.run(admit(self.home, agents)) if agents else {}
+        self._waiting = {name: agents[name] for name, problem in problems.items() if problem and may_clear_up(problem)}
+        for name, problem in problems.items():
+            if problem is None:
+                self.launch(_AGENT + name)
+        return problems
+
     def supervise(self, report: Callable[[str], None]) -> None:
         """Start again whatever dies, until interrupted. What keeps dying is given ever longer pauses."""
         pause_s: dict[str, float] = {}
         due_at: dict[str, float] = {}
         restarted_at: dict[str, float] = {}
+        enrol_at = 0.0
         while True:
             time.sleep(_WATCH_S)
+            if self._waiting and time.monotonic() >= enrol_at:
+                for name, problem in self.start_agents(self._waiting).items():
+                    if name not in self._waiting:
+                        report(f"agent {name}: {standing(problem)}")
+                enrol_at = time.monotonic() + _ENROL_AGAIN_S
             now = time.monotonic()
             for name, child in list(self.processes.children.items()):
                 if child.poll() is None:
@@ -90,6 +111,11 @@ class Stack:
             self._servers.start(name, self._ports[name])
             return
         options = ["--config", str(self._config)] if self._config else []
+        if name.startswith(_AGENT):
+            member = name.removeprefix(_AGENT)
+            own = {"AYENAY_URL": self.endpoints.nats, "AYENAY_CREDS": str(self.home.creds_file(member))}
+            self.processes.start(name, [*AYENAY, "agent", member, *options], env=os.environ | own)
+            return
         self.processes.start(
             name, [*AYENAY, "serve", *self._services, *options], env=os.environ | self.service_environment()
         )

@@ -1,13 +1,25 @@
 """What connects: `ayenay.toml`, overridden by AYENAY_* variables. None of it reaches the ledger."""
 
+import json
 import os
+import re
 from enum import StrEnum
 from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
+from ayenay.core import limits
 from ayenay.core.documents import read_toml
+from ayenay.core.durations import Duration
+from ayenay.core.names import check_name
 from ayenay.wire.errors import Code, Error
+from ayenay.wire.words import Key, Label
+
+# Each vote carries it.
+_STANDARD_BYTES = 16 * limits.KIB
+_OUR_PARAMETERS = {"model", "messages", "stream", "n", "max_tokens", "max_completion_tokens"}
 
 
 class LogLevel(StrEnum):
@@ -43,6 +55,56 @@ class Channel(Struct, frozen=True):
     audience: Audience = Audience.PEOPLE
 
 
+class Model(Struct, frozen=True, kw_only=True):
+    """A model at an OpenAI-compatible endpoint. No message about it repeats a value, which may be a pasted key."""
+
+    endpoint: str
+    model: Key
+    # The name of the variable that holds the key. With none, no key is sent.
+    key_env: str | None = None
+    timeout: Duration = Duration(120)
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+    concurrency: Annotated[int, Meta(ge=1, le=256)] = 4
+    max_tokens: Annotated[int, Meta(ge=1, le=200_000)] = 4096
+    check_every: Duration = Duration(300)
+    json_schema: bool = False
+    # Added to each request, such as `temperature`.
+    parameters: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        if not _is_plain_url(self.endpoint):
+            raise ValueError("endpoint must be an http:// or https:// URL, with no user, password or query")
+        if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
+            raise ValueError("key_env must be the name of a variable, in capitals, and not the key itself")
+        if taken := sorted(_OUR_PARAMETERS & self.parameters.keys()):
+            raise ValueError(f"parameters may not set {', '.join(taken)}")
+        try:
+            json.dumps(self.parameters, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("parameters may hold only what JSON can: no date, inf or nan") from None
+
+
+def _is_plain_url(text: str) -> bool:
+    try:
+        return bool(re.fullmatch(r"https?://[^\s@?#]+", text) and (url := urlsplit(text)).hostname and url.port != 0)
+    except ValueError:
+        return False
+
+
+class Agent(Model, frozen=True, kw_only=True):
+    """A model that votes. `family`, `councils` and `shadow` are what `ayenay up` enrols it with."""
+
+    standard: str
+    family: Label | None = None
+    councils: tuple[str, ...] = ("default",)
+    shadow: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.standard.strip():
+            raise ValueError("standard must say what the model is to judge by")
+
+
 class Settings(Struct, frozen=True):
     """What is left out of the first four is taken from the local stack."""
 
@@ -55,6 +117,12 @@ class Settings(Struct, frozen=True):
     channels: dict[str, Channel] = {}
     # By member.
     checks: dict[str, tuple[Check, ...]] = {}
+    agents: dict[str, Agent] = {}
+
+    def __post_init__(self) -> None:
+        for name, agent in self.agents.items():
+            check_name("member", name, "agents: ")
+            limits.check_text(f"agents.{name}.standard", agent.standard, _STANDARD_BYTES)
 
 
 _FROM_ENVIRONMENT = ("url", "postgres", "redis", "secrets", "log_level")

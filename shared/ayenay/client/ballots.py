@@ -22,6 +22,10 @@ _CHOICES = {choice.value: choice for choice in Choice}
 class CannotJudge(Exception):
     """Raised by a judge that casts no vote. Its message, of up to 64 characters, is recorded for all to see."""
 
+    @property
+    def cause(self) -> str:
+        return " ".join("".join(each if each.isprintable() else " " for each in str(self)).split())[:64]
+
 
 class Vote(Struct, frozen=True):
     """A judge's answer: `approve`, `reject`, `abstain` or `request_changes`. Only the first approves."""

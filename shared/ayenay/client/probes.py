@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import msgspec
 
+from ayenay.client.ballots import CannotJudge
 from ayenay.client.broker import Headers, log
 from ayenay.client.link import Link
 from ayenay.client.serving import as_async, listening
@@ -29,6 +30,8 @@ async def answer_probes(link: Link, reply: ProbeReply, healthy: Callable[[], obj
     async def find_out() -> bytes:
         try:
             return well if ask is None or await ask() else down
+        except CannotJudge as error:
+            return msgspec.json.encode(msgspec.structs.replace(reply, state="down", problem=error.cause or None))
         except Exception:
             log.exception("the health check of %s failed", link.name)
             return down

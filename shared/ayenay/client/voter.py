@@ -90,7 +90,7 @@ class Voter:
                 await self._judge_and_cast(paper)
         except Exception as error:
             # Any other exception's message might quote free text, or a secret.
-            stated = isinstance(error, CannotJudge) and " ".join(str(error).split())[:64]
+            stated = isinstance(error, CannotJudge) and error.cause
             cause = stated or (error.code if isinstance(error, Error) else type(error).__name__[:64])
             log.error(
                 "%s cast no vote on %s (%s), and will try again", self._link.name, paper.id, cause, exc_info=not stated

@@ -10,6 +10,8 @@ from ayenay.wire.request import Request
 from ayenay.wire.words import Key, Label, Mode, Note
 
 PROBE_TOPIC = "probe"
+# How an entry of `CouncilHealth.unreachable` starts for a member that answers `down`.
+CANNOT_JUDGE = "reports that it cannot judge"
 
 
 class ProbeReply(Struct, frozen=True, omit_defaults=True):
@@ -18,6 +20,8 @@ class ProbeReply(Struct, frozen=True, omit_defaults=True):
     state: Literal["ok", "down"] = "ok"
     revision: Label | None = None
     config: Key | None = None
+    # With `down`, its cause.
+    problem: Label | None = None
 
 
 class CouncilHealth(Struct, frozen=True):
