@@ -15,6 +15,7 @@ from ayenay.client.client import Client
 from ayenay.client.home import Home
 from ayenay.wire.errors import Error
 from ayenay.wire.health import CANNOT_JUDGE, CouncilHealth
+from ayenay.wire.notifier import Outbox
 from ayenay.wire.quorum import Decision
 from ayenay.wire.words import Mode
 from ayenay_services.cli.describe import short
@@ -71,6 +72,8 @@ async def _check_deployment(invocation: Invocation) -> AsyncIterator[Check]:
             yield check
         if all(check.result != "fail" for check in services):
             async for check in _check_governance(me):
+                yield check
+            for check in _check_outbox(await me.outbox()):
                 yield check
     finally:
         await me.close()
@@ -139,6 +142,17 @@ def _check_judges(health: dict[str, CouncilHealth], latest: list[Decision]) -> I
 
 def _remedy(cause: str) -> str:
     return next((remedy for known, remedy in REMEDIES.items() if re.match(rf"{known}( \(|$)", cause)), "see its log")
+
+
+def _check_outbox(outbox: Outbox) -> Iterator[Check]:
+    if empty := [name for name, destinations in outbox.channels.items() if not destinations]:
+        yield Check("channels", "warn", f"no destination for {', '.join(empty)}", "give each `urls` or `urls_env`")
+    else:
+        yield Check("channels", "ok", ", ".join(outbox.channels) or "none, so alerts show only in `ayenay status`")
+    if failing := sorted({f"{each.channel} ({each.destination})" for each in outbox.waiting if each.error}):
+        yield Check("outbox", "warn", f"deliveries are failing: {', '.join(failing)}", "`ayenay outbox`")
+    if dead := outbox.counts.get("dead"):
+        yield Check("outbox", "warn", f"dead letters: {dead}", "`ayenay outbox`, then its --retry or --drop")
 
 
 def _print_checks(checks: list[Check]) -> None:

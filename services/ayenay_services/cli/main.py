@@ -55,6 +55,7 @@ COMMANDS = {
         "down": ("stack", "Stop the local stack."),
         "status": ("status", "Show the councils and the open work."),
         "tone": ("tone", "Check messages for credentials and technical artifacts."),
+        "outbox": ("outbox", "Show what is on its way to people, and retry dead letters."),
         "doctor": ("doctor", "Check the deployment, and say how to mend it."),
         "serve": ("serving", "Run services in this process."),
         "agent": ("agent", "Run a language model as a member."),

@@ -20,5 +20,6 @@ SERVICES = {
     "health": Rights([subjects.to("*", PROBE_TOPIC)], [subjects.request("*", f"{PROBE_TOPIC}.*"), subjects.SEEN]),
     "ratifier": Rights(),
     "trigger": Rights(),
+    "notifier": Rights(),
     "tone": Rights(),
 }

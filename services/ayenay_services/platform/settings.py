@@ -53,6 +53,12 @@ class Channel(Struct, frozen=True):
     urls: tuple[str, ...] = ()
     urls_env: str | None = None
     audience: Audience = Audience.PEOPLE
+    # The councils whose notices it gets: by default all, and with an empty list no notice of any kind.
+    councils: tuple[str, ...] | None = None
+
+    def hears_of(self, council: str) -> bool:
+        """A notice about the whole deployment names no council."""
+        return self.councils is None or (council in self.councils if council else bool(self.councils))
 
 
 class Model(Struct, frozen=True, kw_only=True):

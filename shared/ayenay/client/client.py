@@ -17,6 +17,7 @@ from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
 from ayenay.client.granting import require_grant
 from ayenay.client.link import Link
+from ayenay.client.outbox import OutboxKeeping
 from ayenay.client.oversight import Overseeing
 from ayenay.client.probes import answer_probes
 from ayenay.client.undoer import Undoer, UndoHandler
@@ -33,7 +34,7 @@ from ayenay.wire.words import Audit, Execution, State
 Args = Mapping[str, Any]
 
 
-class Client(Administration, Auditing, Overseeing):
+class Client(Administration, Auditing, OutboxKeeping, Overseeing):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
     def __init__(self, link: Link, revision: str | None = None) -> None:
