@@ -62,7 +62,7 @@ class Receivers:
 
     def texts(self, service):
         if service == "mail":
-            return [mail.get_content() for mail in self.mails]
+            return [mail.get_content().removesuffix("\r\n") for mail in self.mails]
         return [_PROTOCOLS[service][3](sent) for sent in self.accepted[service]]
 
     async def _answer(self, service):

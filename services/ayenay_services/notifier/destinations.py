@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _TALKATIVE = ("apprise", "urllib3", "requests_oauthlib", "oauthlib")
 # Nothing there reads mentions or markup, and a whole message fits.
 _VERBATIM = ("mailto", "json", "xml", "form")
-# Apprise passes a plain body on as it is, so for these two the escaping is ours. It converts for the others.
+# Apprise passes a plain body on as it is, so for these two the escaping is ours.
 _ESCAPES = {"discord": plaintext.for_discord, "slack": plaintext.for_slack}
 # What a service may put between a title and its body.
 _TITLE_JOINT = 16
@@ -41,6 +41,8 @@ class Destination:
         self._plugin = plugin
         scheme = plugin.protocol or plugin.secure_protocol
         self.service: str = scheme if isinstance(scheme, str) else scheme[0]
+        plain = _apprise().NotifyFormat.TEXT
+        self._format = plain if self.service in _ESCAPES else plugin.resolve_format(plain)
 
     def send_part(self, title: str, text: str) -> int | Failure:
         """Send as much of the text as the service takes at once, and tell how many characters that was."""
@@ -52,9 +54,9 @@ class Destination:
         try:
             sent = self._plugin.notify(
                 body=self._escape(part),
-                title=self._escape(title),
-                body_format=_apprise().NotifyFormat.TEXT,
-                body_passthrough=True if self.service in _ESCAPES else None,
+                title=self._escape(title) if self.service in _ESCAPES or self._plugin.title_maxlen <= 0 else title,
+                body_format=self._format,
+                body_passthrough=self.service in _ESCAPES,
                 overflow=_apprise().OverflowMode.UPSTREAM,
             )
         except _Throttled:
@@ -65,13 +67,19 @@ class Destination:
         return len(part) if sent else failure
 
     def _escape(self, text: str) -> str:
-        return text if self.service in _VERBATIM else _ESCAPES.get(self.service, plaintext.without_mentions)(text)
+        """The conversion is not left to `notify`, since Telegram's skips it and would send the text as HTML."""
+        if self.service in _ESCAPES:
+            return _ESCAPES[self.service](text)
+        text = text if self.service in _VERBATIM else plaintext.without_mentions(text)
+        return str(_apprise().conversion.convert_between(_apprise().NotifyFormat.TEXT, self._format, text))
 
     def _fits(self, title: str, part: str) -> bool:
         plugin = self._plugin
         if len(part) > plugin.body_maxlen or 0 < plugin.body_max_line_count <= part.count("\n") + 1:
             return False
         sent = self._escape(title) + self._escape(part)
+        if self.service not in _ESCAPES:
+            sent = plugin.dialect_convert(sent, self._format)
         size = len(sent.encode()) if plugin.maxlen_in_bytes else len(sent.encode("utf-16-le")) // 2
         return bool(size + _TITLE_JOINT <= plugin.body_maxlen)
 
@@ -105,8 +113,8 @@ def _asset() -> Any:
 @functools.cache
 def _apprise() -> Any:
     for name in _TALKATIVE:
-        logging.getLogger(name).propagate = False
-    import apprise
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    import apprise.conversion
 
     _watch_responses()
     return apprise
