@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ayenay.client.home import Home
 from ayenay_services.local.catalog import SERVICES
+from ayenay_services.platform.settings import Channel
 from tests.support.deployment import Deployment
 from tests.support.servers import start_servers
 
@@ -41,5 +42,5 @@ async def home(servers, tmp_path):
 async def deployment(home):
     """A new deployment with every service, which run in the test's own event loop."""
     async with Deployment(home) as deployment:
-        deployment.services = await deployment.start_services(*SERVICES)
+        deployment.services = await deployment.start_services(*SERVICES, channels={"team": Channel()})
         yield deployment

@@ -56,7 +56,7 @@ async def test_propose_tells_rejected_from_expired_and_withdrawn(deployment):
     ]
 
     assert [(each.code, each.out.split()[2]) for each in ended] == [(3, "rejected"), (5, "withdrawn"), (5, "expired")]
-    assert ended[0].out.endswith("  reject by birch\n    | No.\n  reject by cedar\n  approve by ash\n")
+    assert "  reject by birch\n    | No.\n  reject by cedar\n  approve by ash\n" in ended[0].out
 
 
 async def test_with_no_service_propose_exits_6_run_125_and_doctor_says_why(home, tmp_path):

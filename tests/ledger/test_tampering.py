@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from ayenay import Error
-from ayenay.wire.entries import AnyEvent, MessageEvent
+from ayenay.wire.entries import AnyEvent
 from tests.support import history
 from tests.support.deployment import refused
 from tests.support.ledgers import changed, event, export, sign_anew, verify, with_entry
@@ -46,9 +46,7 @@ async def test_no_change_to_an_export_or_a_receipt_passes(deployment):
     id = await history.play(deployment)
     manifest, *lines = await export(deployment.admin)
     receipt = json.loads(msgspec.json.encode(await deployment.admin.receipt(id)))
-    assert {event(line)["kind"] for line in lines} == {
-        kind.kind_name() for kind in get_args(AnyEvent) if not issubclass(kind, MessageEvent)
-    }
+    assert {event(line)["kind"] for line in lines} == {kind.kind_name() for kind in get_args(AnyEvent)}
     assert verify([manifest, *lines], key).verdicts == history.VERDICTS
     assert verify(receipt, key).decision["execution"] == "succeeded"
 

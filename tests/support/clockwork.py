@@ -18,6 +18,7 @@ from ayenay.wire import entries
 from ayenay.wire.quorum import Propose, Undo
 from ayenay.wire.words import Execution, Kind, Member, Mode, Role
 from ayenay_services.platform.batch import Batch
+from ayenay_services.platform.redaction import Redactor
 from ayenay_services.quorum import views
 from ayenay_services.quorum.degraded import rules as degraded
 from ayenay_services.quorum.degraded.precedents import Precedents
@@ -83,7 +84,7 @@ class Clockwork:
         """With no arguments, it is unlike any other."""
         args = {"n": len(self.ledger)} if args is None else args
         request = Propose(action, Raw(json.dumps(args)), undo=undo and Undo(undo), facts=Raw(json.dumps(facts)))
-        content = proposals.read_content(request)
+        content = proposals.read_content(request, Redactor(b"key"))
         digests, texts = signing.attach(*content.texts())
         draft = proposals.Draft(secrets.token_hex(10), "test", by, content, digests)
         arrival = Arrival(

@@ -69,6 +69,7 @@ async def play(deployment):
     await bot.outcome(id, "succeeded", detail="done")
     await admin.erase(id, "reason:birch")
     await _a_deliberation(deployment, bot, ash, birch, cedar)
+    await _some_messages(bot, admin)
     await _an_outage(deployment)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
@@ -115,3 +116,10 @@ async def _a_deliberation(deployment, bot, ash, birch, cedar):
     await birch.appeal(id, "we would not approve it today")
     for voter in (ash, birch):
         await voter.vote(id, "reject")
+
+
+async def _some_messages(bot, admin):
+    await bot.send("team", "The backup has finished.")
+    await admin.release((await bot.send("team", "It is in /var/backups/db.tar.gz")).id)
+    discarded = await bot.discard((await bot.send("team", "Run `rm -rf /tmp/x` now.")).id)
+    await admin.erase(discarded.id, "message")

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ayenay_services.local.stack import AYENAY
-from ayenay_services.tone.floor import Finding, check_pattern, find_artifacts
+from ayenay_services.platform.scanning import check_pattern
+from ayenay_services.tone.floor import Finding, find_artifacts
 
 # The artifact is between « and ».
 HELD = [

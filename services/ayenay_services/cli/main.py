@@ -39,6 +39,10 @@ COMMANDS = {
         "undo": ("outage", "Record what became of an undo that was left to you."),
         "signal": ("outage", "Report something that the council may need to deliberate."),
     },
+    "Speak to people": {
+        "send": ("messages", "Send a message, through the gate."),
+        "held": ("messages", "List, release and discard what the gate holds."),
+    },
     "Govern": {
         "member": ("members", "Enrol, list, change and revoke members."),
         "policy": ("policy", "Apply, show and explain the policy."),

@@ -1,8 +1,11 @@
 """`up` and `down`."""
 
 import asyncio
+import os
 import signal
 import subprocess
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -44,8 +47,21 @@ def stoppable() -> Iterator[None]:
 
     # Under nohup, a closed terminal is not meant to stop anything.
     heeded = [each for each in STOP_SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
-    for number in heeded:
-        signal.signal(number, interrupt)
+
+    def heed() -> None:
+        for number in heeded:
+            signal.signal(number, interrupt)
+
+    def swallowed(event: "sys.UnraisableHookArgs") -> None:
+        """Python drops an exception that is raised within a finalizer, so the signal is sent again."""
+        if event.exc_type is not KeyboardInterrupt:
+            sys.__unraisablehook__(event)
+        else:
+            heed()
+            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGTERM)).start()
+
+    sys.unraisablehook = swallowed
+    heed()
     try:
         yield
     except OSError as error:

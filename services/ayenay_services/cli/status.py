@@ -14,7 +14,7 @@ from ayenay_services.cli.terminal import coloured, print_fields, print_json, pri
 
 _ALERTS_SHOWN = 5
 _WAITS_FOR = {
-    "restoration": "quorum to return",
+    "restoration": "its council to be restored",
     "council": "the council",
     "person": "a person",
     "undo": "its undo",

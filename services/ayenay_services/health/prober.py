@@ -81,7 +81,7 @@ class Prober:
 
     def _finding(self, name: str, reply: ProbeReply | None, signs_since: float) -> Finding:
         if (reply and reply.state == "ok") or self._late_ok_at.get(name, -inf) >= signs_since:
-            return Finding(None, reply)
+            return Finding(None, reply, said_ok=True)
         if not reply and self._seen_at.get(name, -inf) < signs_since:
             return Finding("does not answer")
         said_at, said = self._said_down.get(name, (-inf, None))

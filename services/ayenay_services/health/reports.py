@@ -71,7 +71,7 @@ def _held_up_by_people(roster: Roster, reachable: list[str], needed: int) -> boo
 def _absence(situation: Situation, name: str, why: str) -> str:
     streak = situation.watch.agents[name]
     lasted = format_duration(round((situation.now - (streak.since or situation.now)).total_seconds()))
-    return f"{why} ({streak.failures} probe{'s' * (streak.failures != 1)} in a row, over {lasted})"
+    return f"{why} (1 probe)" if streak.failures == 1 else f"{why} ({streak.failures} probes in a row, over {lasted})"
 
 
 def _why(situation: Situation, count: str) -> str:

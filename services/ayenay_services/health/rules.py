@@ -67,7 +67,11 @@ def declare(situation: Situation, by: str, note: str | None) -> ModeChanged:
     if not situation.watch.is_fresh(situation.now):
         raise Error(Code.UNAVAILABLE, f"council {council} has not been probed lately")
     if has_quorum(situation) or not _faults(situation):
-        raise Error(Code.WRONG_STATE, f"council {council} has not lost quorum, as far as the probes can tell")
+        raise Error(
+            Code.WRONG_STATE,
+            f"council {council} has not lost quorum, as far as the probes can tell;"
+            " a member counts as there for one probe interval after its last sign of life",
+        )
     if not situation.watch.had_quorum:
         raise Error(Code.WRONG_STATE, f"council {council} has never had quorum, so this is no outage")
     return replace(_entering(situation), by=by, note=note)

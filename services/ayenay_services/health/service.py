@@ -4,10 +4,12 @@ import asyncio
 import time
 from datetime import timedelta
 from functools import partial
+from typing import get_args
 
 import structlog
 
 from ayenay.client.serving import set_within
+from ayenay.core.directory import Change
 from ayenay.wire.entries import ModeChanged
 from ayenay.wire.errors import Error
 from ayenay.wire.health import CouncilHealth, DeclareDegraded, ShowHealth
@@ -17,11 +19,12 @@ from ayenay_services.health.prober import Prober
 from ayenay_services.health.rules import Situation
 from ayenay_services.health.store import HealthStore, Session
 from ayenay_services.health.watch import observe
+from ayenay_services.platform.redaction import refuse_credential
 from ayenay_services.platform.runtime import Runtime
 
 log = structlog.get_logger()
 
-_DIRECTORY_S = 1.0
+_DIRECTORY_S = 5.0
 # Rounds that are brought forward, by news or after a fault, are at least this far apart.
 _SOONEST_S = 0.5
 
@@ -30,7 +33,7 @@ async def wire_up(runtime: Runtime) -> None:
     health = Health(runtime)
     await health.prober.listen()
     runtime.exits.callback(health.stop)
-    runtime.every(_DIRECTORY_S, health.follow_the_directory)
+    runtime.every(_DIRECTORY_S, health.follow_the_directory, await runtime.hint_at(*get_args(Change)))
     runtime.bus.route(ShowHealth, health.status)
     runtime.bus.route(DeclareDegraded, health.declare)
 
@@ -66,6 +69,7 @@ class Health:
         return {council: reports.health(board.situation(council)) for council in councils}
 
     async def declare(self, sender: str, request: DeclareDegraded) -> ModeChanged:
+        refuse_credential("the note", request.note)
         async with self.runtime.reading(sender) as (_, directory):
             directory.rulebook.policy.check_council(request.council)
             directory.person_in_charge(sender, request.council, to="declare degraded mode")

@@ -21,6 +21,8 @@ class Finding(Struct, frozen=True):
 
     fault: str | None = None
     reply: ProbeReply | None = None
+    # It has said that it can judge, if perhaps late.
+    said_ok: bool = False
 
 
 class Streak(Struct, omit_defaults=True):
@@ -33,6 +35,7 @@ class Streak(Struct, omit_defaults=True):
     reached_at: datetime | None = None
     revision: str | None = None
     config: str | None = None
+    said_ok: bool = False
 
 
 class Watch(Struct, omit_defaults=True):
@@ -84,6 +87,10 @@ def observe(
 def _note(streak: Streak, finding: Finding, now: datetime, every_s: float) -> None:
     if finding.reply:
         streak.revision, streak.config = finding.reply.revision, finding.reply.config
+    streak.said_ok |= finding.said_ok
+    if finding.fault and finding.reply and not streak.said_ok:
+        # Its first word is that it is down, so its signs of life before that were not those of a voter.
+        streak.reached_at = None
     if finding.fault is None:
         streak.fault, streak.failures, streak.since, streak.counted_at, streak.reached_at = None, 0, None, None, now
     # What another prober has just reached is reachable, though this one may be cut off from it.

@@ -10,12 +10,16 @@ from ayenay.wire.entries import AttachmentErased, LogKeyRotated, decode_entry
 from ayenay.wire.ledger import Erase, RotateLogKey
 from ayenay_services.ledger import rules, store
 from ayenay_services.ledger.keyring import Keyring
-from ayenay_services.ledger.threads import fold
+from ayenay_services.ledger.threads import texts_of
 from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.statements import Piece, columns
 
-_OPEN = "ARRAY(SELECT id FROM quorum.open_proposals WHERE id = ANY($1))"
+_OPEN = """
+ARRAY(SELECT id FROM (
+    TABLE quorum.open_proposals UNION ALL TABLE tone.open_messages UNION ALL TABLE notifier.undelivered
+) AS open WHERE id = ANY($1))
+"""
 _ATTACHMENTS = """
 ARRAY(SELECT (seq, digest) FROM journal.entries JOIN journal.attachments USING (seq) WHERE topic = ANY($1))
 """
@@ -35,7 +39,7 @@ class Holdings(Struct):
 
 
 class CustodyStore:
-    """A command wants the proposal whose text it would erase, if any."""
+    """A command wants the proposal or message whose text it would erase, if any."""
 
     def to_load(self, wants: list[str | None], directory: Directory) -> list[Piece]:
         ids = list(filter(None, wants))
@@ -62,18 +66,18 @@ class Custody:
 
     async def erase(self, sender: str, request: Erase) -> list[str]:
         async with self._runtime.reading(sender) as (db, directory):
-            proposal = fold(await store.thread(db, request.id), request.id)
+            is_open, parts = texts_of(await store.thread(db, request.id), request.id)
         # Before any part is named: the names of an open round's reasons would tell who has voted.
-        rules.check_erasure(directory, sender, proposal.id, proposal.is_open)
-        parts = rules.choose(proposal.parts(), request.parts)
+        rules.check_erasure(directory, sender, request.id, is_open)
+        parts = rules.choose(parts, request.parts)
 
         def step(held: Holdings) -> None:
-            rules.check_erasure(held.batch.directory, sender, proposal.id, proposal.id in held.open)
-            for event in rules.erase(sender, proposal.id, parts, held.attachments):
+            rules.check_erasure(held.batch.directory, sender, request.id, request.id in held.open)
+            for event in rules.erase(sender, request.id, parts, held.attachments):
                 held.batch.append(event)
                 held.attachments.remove((event.entry, event.digest))
 
-        await self._journal.submit(proposal.id, step)
+        await self._journal.submit(request.id, step)
         return list(dict.fromkeys(part.name for part in parts))
 
     async def rotate(self, sender: str, _: RotateLogKey) -> str:

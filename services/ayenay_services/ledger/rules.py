@@ -25,7 +25,7 @@ def choose(parts: Sequence[Part], names: Collection[str]) -> list[Part]:
 def check_erasure(directory: Directory, by: str, id: str, is_open: bool) -> None:
     directory.member_with(by, Role.ADMIN, to="erase")
     if is_open:
-        raise Error(Code.WRONG_STATE, f"{id} has a vote, grant or undo open, which needs its text")
+        raise Error(Code.WRONG_STATE, f"{id} has a vote, grant, undo or delivery open, which needs its text")
 
 
 def erase(by: str, id: str, parts: Sequence[Part], present: Collection[tuple[int, str]]) -> list[AttachmentErased]:

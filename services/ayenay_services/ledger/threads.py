@@ -1,8 +1,9 @@
-"""A proposal, from its entries."""
+"""A proposal or a message, from its entries."""
 
 from ayenay.core.procedures.proposal import Proposal
+from ayenay.core.procedures.record import Part
 from ayenay.core.signing import entry_digest
-from ayenay.wire.entries import ProposalOpened, decode_entry
+from ayenay.wire.entries import MessageCleared, MessageDiscarded, MessageSubmitted, ProposalOpened, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform.batch import Stored
 
@@ -15,3 +16,13 @@ def fold(thread: list[Stored], id: str) -> Proposal:
     for entry in entries[1:]:
         proposal.apply(entry)
     return proposal
+
+
+def texts_of(thread: list[Stored], id: str) -> tuple[bool, list[Part]]:
+    """Whether it is still open, and its attachments. A model's issue may quote a message, so they go together."""
+    if not thread or thread[0].kind != MessageSubmitted.kind_name():
+        proposal = fold(thread, id)
+        return proposal.is_open, proposal.parts()
+    entries = [decode_entry(entry.body) for entry in thread]
+    parts = [Part("message", entry.seq, digest) for entry in entries for digest in entry.event.attachments if digest]
+    return not any(isinstance(entry.event, MessageCleared | MessageDiscarded) for entry in entries), parts

@@ -1,4 +1,4 @@
-"""The services, in the order in which they start, and their rights on the bus beyond answering requests."""
+"""The services, in the order in which they start, and their rights beyond answering requests."""
 
 from msgspec import Struct
 
@@ -11,15 +11,19 @@ from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
 class Rights(Struct, frozen=True):
     publish: list[str] = []
     subscribe: list[str] = []
+    # It is given the key with which credentials are replaced.
+    redacts: bool = False
 
 
 SERVICES = {
     "roster": Rights(),
-    "quorum": Rights([subjects.to("*", topic) for topic in (BALLOT_TOPIC, f"{VERDICT_TOPIC}.*", UNDO_TOPIC)]),
+    "quorum": Rights(
+        [subjects.to("*", topic) for topic in (BALLOT_TOPIC, f"{VERDICT_TOPIC}.*", UNDO_TOPIC)], redacts=True
+    ),
     "ledger": Rights([subjects.EVENTS]),
     "health": Rights([subjects.to("*", PROBE_TOPIC)], [subjects.request("*", f"{PROBE_TOPIC}.*"), subjects.SEEN]),
     "ratifier": Rights(),
     "trigger": Rights(),
     "notifier": Rights(),
-    "tone": Rights(),
+    "tone": Rights(redacts=True),
 }

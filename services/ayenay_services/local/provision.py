@@ -48,6 +48,7 @@ class Root(msgspec.Struct):
     founder: Founder
     services: dict[str, ServiceSecrets] = {}
     log_seeds: list[bytes] = []
+    wall_key: bytes = b""
 
     @classmethod
     def generate(cls, founder: Founder) -> Self:
@@ -79,7 +80,8 @@ class Root(msgspec.Struct):
         if service == "roster":
             return Identity(self.deployment, creds, own.database_password, self.authority(), self.founder)
         log_seeds = tuple(self.log_seeds) if service == "ledger" else ()
-        return Identity(self.deployment, creds, own.database_password, log_seeds=log_seeds)
+        wall_key = self.wall_key if SERVICES[service].redacts else b""
+        return Identity(self.deployment, creds, own.database_password, log_seeds=log_seeds, wall_key=wall_key)
 
     def database_passwords(self) -> dict[str, str]:
         return {service: own.database_password for service, own in self.services.items()}
@@ -116,6 +118,7 @@ def provision(folder: Path, members: Path) -> Root:
     for service in SERVICES:
         root.services.setdefault(service, ServiceSecrets(new_seed(nkeys.PREFIX_BYTE_USER), secrets.token_hex(24)))
     root.log_seeds = root.log_seeds or [secrets.token_bytes(32)]
+    root.wall_key = root.wall_key or secrets.token_bytes(32)
     _write(root, folder)
     return root
 

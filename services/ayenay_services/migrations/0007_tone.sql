@@ -2,14 +2,17 @@ CREATE SCHEMA tone;
 
 -- `due_at` is when the gate next looks at a message by itself. The text is with entry `seq`.
 CREATE TABLE tone.messages (
-    id      text COLLATE "C" PRIMARY KEY,
-    seq     bigint NOT NULL,
-    key     text COLLATE "C" NOT NULL UNIQUE,
-    channel text NOT NULL,
-    state   text NOT NULL,
-    due_at  timestamptz,
-    record  bytea NOT NULL
+    id         text COLLATE "C" PRIMARY KEY,
+    seq        bigint NOT NULL,
+    sender     text NOT NULL,
+    channel    text NOT NULL,
+    state      text NOT NULL,
+    -- When it was sent, if it is held for want of a review.
+    unreviewed timestamptz,
+    due_at     timestamptz,
+    record     bytea NOT NULL
 );
+CREATE INDEX ON tone.messages (unreviewed) WHERE unreviewed IS NOT NULL;
 CREATE INDEX ON tone.messages (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX ON tone.messages (seq) WHERE state = 'held';
 CREATE INDEX ON tone.messages (channel, seq) WHERE state = 'cleared';

@@ -26,6 +26,8 @@ class Identity(msgspec.Struct, frozen=True, omit_defaults=True):
     founder: Founder | None = None
     # The ledger's alone: the seeds of its signing keys, oldest first.
     log_seeds: tuple[bytes, ...] = ()
+    # Of those that store members' text: the key of the digests that stand in for credentials.
+    wall_key: bytes = b""
 
     @classmethod
     def read(cls, folder: Path, service: str) -> Self:

@@ -83,11 +83,15 @@ class Runtime:
         """React to the entries of these kinds, or with none named to all, each in order and none lost."""
         names = [kind.kind_name() for kind in kinds]
         follower = Follower(await self._database(1), self._service, react, names)
-        hint = asyncio.Event()
-        for name in names:
-            await self.bus.link.nats.listen(subjects.event(name), lambda *_: hint.set())
-        self.every(poll_s, follower.advance, hint)
+        self.every(poll_s, follower.advance, await self.hint_at(*kinds))
         return follower
+
+    async def hint_at(self, *kinds: type[Event]) -> asyncio.Event:
+        """Set whenever an entry of these kinds is announced. An announcement may be lost."""
+        hint = asyncio.Event()
+        for kind in kinds:
+            await self.bus.link.nats.listen(subjects.event(kind.kind_name()), lambda *_: hint.set())
+        return hint
 
     def every(self, seconds: float, chore: Chore, hint: asyncio.Event | None = None) -> None:
         """Run a chore again and again. It runs at once on a hint, or if it returned True to say that it has more."""

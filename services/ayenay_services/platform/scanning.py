@@ -56,3 +56,13 @@ class Scanner:
         """The index of each pattern that occurs, in order, with its spans."""
         data = utf8(text)
         return [(index, spans(self._regex(index), data, 1)) for index in sorted(self._set.Match(data) or ())]
+
+
+def check_pattern(pattern: str) -> None:
+    """An operator's, for internal ids."""
+    try:
+        regex = compiled(pattern)
+    except ValueError as error:
+        raise ValueError(f"RE2 refuses the pattern {pattern!r}: {error}") from None
+    if regex.search(b""):
+        raise ValueError(f"the pattern {pattern!r} matches the empty text, so it would hold every message")

@@ -111,6 +111,16 @@ class Agent(Model, frozen=True, kw_only=True):
             raise ValueError("standard must say what the model is to judge by")
 
 
+class Reviewer(Model, frozen=True, kw_only=True):
+    """The model that reviews messages to people."""
+
+    concurrency: Annotated[int, Meta(ge=2, le=256)] = 16
+
+    @property
+    def kept_for_replies(self) -> int:
+        return max(1, self.concurrency // 4)
+
+
 class Settings(Struct, frozen=True):
     """What is left out of the first four is taken from the local stack."""
 
@@ -124,6 +134,7 @@ class Settings(Struct, frozen=True):
     # By member.
     checks: dict[str, tuple[Check, ...]] = {}
     agents: dict[str, Agent] = {}
+    tone: Reviewer | None = None
 
     def __post_init__(self) -> None:
         for name, agent in self.agents.items():

@@ -7,6 +7,7 @@ from ayenay.wire.entries import AnyEvent
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
 from ayenay_services.platform.batch import Texts
+from ayenay_services.platform.redaction import Redactor
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.announcer import Announcer
@@ -20,6 +21,7 @@ _WHOLE_ID = re.compile(r"[0-9a-f]{20}")
 class Desk:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
+        self.redactor = Redactor(runtime.identity.wall_key)
         self.journal = runtime.journal(QuorumStore(), Announcer(runtime).committed)
 
     async def whole_id(self, sender: str, prefix: str) -> str:

@@ -13,7 +13,7 @@ from ayenay.wire.entries import AnyEvent, BudgetExtended, FreezeSet, ProposalOpe
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform.batch import Batch, Texts
 from ayenay_services.quorum.case import Case
-from ayenay_services.quorum.degraded.alerts import alert_for
+from ayenay_services.quorum.degraded.alerts import alert_for, call_for_a_person
 from ayenay_services.quorum.degraded.precedents import Precedents
 
 
@@ -86,7 +86,9 @@ class Docket:
         self.opened[event.id] = Opening(body, texts)
         self.changed[event.id] = case
         self.undecided_change[event.proposer] += 1
-        return self._settle(case)
+        if len(self._settle(case).proposal.rounds) == 1 and (alert := call_for_a_person(proposal)):
+            self.batch.append(alert)
+        return case
 
     def record(self, case: Case, event: AnyEvent | None, texts: Texts | None = None) -> Case:
         """Append an event and all that follows from it. None stands for a retry, which changes nothing."""
@@ -138,6 +140,8 @@ class Docket:
         if isinstance(event, VoteCast):
             self.voters.add(event.member)
         elif (proposal.exception or proposal.appeal) and (alert := alert_for(event, proposal)):
+            self.batch.append(alert)
+        if proposal.open_round is not round and (alert := call_for_a_person(proposal)):
             self.batch.append(alert)
         self.precedents.note(case, event, self.batch.now)
         if not proposal.live:

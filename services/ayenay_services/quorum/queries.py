@@ -1,20 +1,17 @@
 """Quorum's tables, as they are read outside the journal."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from asyncpg import Record
 
 from ayenay.core import limits
-from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import ReadLog, Workload
+from ayenay_services.platform import ids
 from ayenay_services.platform.database import Connection
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded.store import UNWATCHED
-from ayenay_services.quorum.docket import no_such_decision
 from ayenay_services.quorum.store import decode_case
 
-_PREFIX = re.compile(r"[0-9a-f]{4,20}")
 _LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": "\\\\"})
 
 _INBOX = """
@@ -60,15 +57,7 @@ Page = tuple[list[Case], int | None]
 
 async def find(db: Connection, prefix: str) -> Case:
     """The one case whose id starts with `prefix`."""
-    start = prefix.strip().lower()
-    if not _PREFIX.fullmatch(start):
-        raise Error(Code.NOT_FOUND, f"there is no decision {prefix[:40]!r}; an id is 4 to 20 hex digits")
-    rows = await db.fetch("SELECT record FROM quorum.proposals WHERE id >= $1 AND id < $2 LIMIT 2", start, start + "g")
-    if not rows:
-        raise no_such_decision(prefix)
-    if len(rows) > 1:
-        raise Error(Code.AMBIGUOUS_ID, f"several decisions start with {start}; give more of the id")
-    return decode_case(rows[0][0])
+    return decode_case(await ids.find(db, "quorum.proposals", "decision", prefix))
 
 
 async def cases(db: Connection, ids: Iterable[str]) -> list[Case]:

@@ -13,7 +13,9 @@ from ayenay.wire.entries import DeploymentFounded, MemberEnrolled
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Enrolment, Explanation, PolicyView
 from ayenay.wire.words import Kind, Member, Role
+from ayenay_services.platform.redaction import refuse_credential
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.platform.scanning import check_pattern
 from ayenay_services.roster import advice, rules
 from ayenay_services.roster.revocations import Revocations
 from ayenay_services.roster.store import Register, RosterStore, Want
@@ -89,7 +91,8 @@ class Roster:
 
     async def apply(self, sender: str, request: roster.ApplyPolicy) -> PolicyView:
         (await self._directory(sender)).member_with(sender, Role.ADMIN, to="apply a policy")
-        await asyncio.to_thread(parse_policy, request.text)
+        refuse_credential("the policy", request.text)
+        await asyncio.to_thread(_check_policy, request.text)
         directory = await self.journal.submit(
             Want(grant=request.grant),
             lambda now: now.record(rules.apply_policy(now.directory, sender, request), request.grant),
@@ -124,3 +127,12 @@ async def _policy_view(directory: Directory) -> PolicyView:
 @lru_cache(maxsize=2)
 def _dead_rules(rulebook: Rulebook) -> list[str]:
     return list(dead_rules(rulebook.policy))
+
+
+def _check_policy(text: str) -> None:
+    """The library cannot check the gate's patterns, since it does without RE2."""
+    for number, pattern in enumerate(parse_policy(text).tone.patterns, 1):
+        try:
+            check_pattern(pattern)
+        except ValueError as error:
+            raise Error(Code.BAD_POLICY, f"tone.patterns #{number}: {error}") from None

@@ -11,6 +11,7 @@ from ayenay.wire.quorum import Propose
 from ayenay.wire.words import Trigger
 from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.database import Connection
+from ayenay_services.platform.redaction import refuse_credential
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.trigger import rules, store
 from ayenay_services.trigger.rules import Occasion
@@ -46,6 +47,7 @@ class Raiser:
                 log.warning("quorum refused an automatic proposal", action=occasion.action, error=str(error))
 
     async def signal(self, sender: str, request: Signal) -> Signalled:
+        refuse_credential("the subject", request.subject)
         limits.check_text("the detail", request.detail)
         async with self._runtime.reading(sender) as (db, directory), db.transaction():
             occasion = rules.from_signal(sender, request, await db.fetchval("SELECT now()"))

@@ -15,6 +15,7 @@ from ayenay.wire import ledger, subjects
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import FeedEvent, Head, Inclusion, Receipt
 from ayenay.wire.quorum import ShowDecision
+from ayenay.wire.tone import ShowMessage
 
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
@@ -59,9 +60,13 @@ class Auditing:
         return size
 
     async def erase(self, id: str, parts: Iterable[str]) -> list[str]:
-        """Remove free text for good: "args", "rationale", "undo", "facts", "reason:NAME", "outcome" or "all"."""
+        """Remove free text for good: "args", "rationale", "undo", "facts", "reason:NAME", "outcome" or "all".
+
+        Of a message, the one part is "message".
+        """
         names = [parts] if isinstance(parts, str) else list(parts)
-        return await self.link.call(ledger.Erase(await self._whole_id(id), names))
+        whole = (await self.link.call(ShowMessage(id))).id if names == ["message"] else await self._whole_id(id)
+        return await self.link.call(ledger.Erase(whole, names))
 
     async def rotate_ledger_key(self) -> str:
         return await self.link.call(ledger.RotateLogKey())

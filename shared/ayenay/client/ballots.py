@@ -1,22 +1,25 @@
 """What a voter reads, and the signed vote that it sends back."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, Self
 
 from msgspec import Struct
 
 from ayenay.client.credentials import Credentials
+from ayenay.client.link import Link
 from ayenay.core import limits, signing, values
 from ayenay.wire.degraded import BREAK_GLASS, BreakGlass
 from ayenay.wire.deliberation import JudgedBy, Remarks
 from ayenay.wire.entries import ProposalOpened, decode_entry
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import AppealView, BallotPaper, CastVote, Objection, UndoView, VoteView
+from ayenay.wire.quorum import AppealView, BallotPaper, CastVote, Objection, Standing, UndoView, VoteView
+from ayenay.wire.request import Request
 from ayenay.wire.words import Attachment, Choice, Execution, Purpose, Terms
 
 _CHOICES = {choice.value: choice for choice in Choice}
+_REDACTIONS = 4
 
 
 class CannotJudge(Exception):
@@ -114,13 +117,17 @@ class Ballot(Struct, frozen=True):
             grounds=paper.grounds,
         )
 
-    def sign(self, vote: Vote, credentials: Credentials) -> CastVote:
+    async def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Standing:
+        return await send_signed(link, lambda redacted: self.sign(vote, link.credentials, redacted), timeout_s)
+
+    def sign(self, vote: Vote, credentials: Credentials, redacted: Mapping[str, str] | None = None) -> CastVote:
+        redacted = redacted or {}
         confidence = None if vote.confidence is None else f"{abs(vote.confidence):.6f}".rstrip("0").rstrip(".")
-        reason = self._attach(vote.reason, credentials) if vote.reason else None
+        reason = self._attach(redacted.get("reason", vote.reason), credentials) if vote.reason else None
         remarks = None
         if vote.position or vote.replies or vote.judged_by:
             text = values.dump("the remarks", Remarks(vote.position, dict(vote.replies or {}), vote.judged_by))
-            remarks = self._attach(bytes(text).decode(), credentials)
+            remarks = self._attach(redacted.get("remarks", bytes(text).decode()), credentials)
         review_at = int(vote.review_at.timestamp()) if vote.review_at else None
         signature = self._sign(credentials, vote.vote, confidence, reason, remarks, review_at)
         choice, key = _CHOICES[vote.vote], credentials.keys.ballot
@@ -153,6 +160,21 @@ class Ballot(Struct, frozen=True):
             self.deployment, self.digest, self.round, word, confidence, *digests, review_at
         )
         return credentials.ballot_key.sign(statement).signature
+
+
+async def send_signed(
+    link: Link, sign: Callable[[Mapping[str, str]], Request[Standing]], timeout_s: float | None = None
+) -> Standing:
+    """A text that holds a credential comes back with markers in its place, and is signed again."""
+    redacted: Mapping[str, str] = {}
+    for _ in range(_REDACTIONS):
+        try:
+            return await link.call(sign(redacted), timeout_s)
+        except Error as error:
+            if not error.redacted:
+                raise
+            redacted = error.redacted
+    raise Error(Code.CREDENTIAL, "the text holds a credential; take it out")
 
 
 def _digest(attachment: Attachment | None) -> str | None:

@@ -97,6 +97,12 @@ class BlockingClient:
     degrade = _blocking(Client.degrade)
     extend_budget = _blocking(Client.extend_budget)
     signal = _blocking(Client.signal)
+    send = _blocking(Client.send)
+    review = _blocking(Client.review)
+    message = _blocking(Client.message)
+    held = _blocking(Client.held)
+    release = _blocking(Client.release)
+    discard = _blocking(Client.discard)
 
     def events(self, start: int | None = None, *, follow: bool = True) -> Iterator[FeedEvent]:
         events = self.client.events(start, follow=follow)

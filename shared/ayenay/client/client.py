@@ -17,6 +17,7 @@ from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
 from ayenay.client.granting import require_grant
 from ayenay.client.link import Link
+from ayenay.client.messaging import Messaging
 from ayenay.client.outbox import OutboxKeeping
 from ayenay.client.oversight import Overseeing
 from ayenay.client.probes import answer_probes
@@ -34,7 +35,7 @@ from ayenay.wire.words import Audit, Execution, State
 Args = Mapping[str, Any]
 
 
-class Client(Administration, Auditing, OutboxKeeping, Overseeing):
+class Client(Administration, Auditing, Messaging, OutboxKeeping, Overseeing):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
     def __init__(self, link: Link, revision: str | None = None) -> None:
@@ -107,7 +108,7 @@ class Client(Administration, Auditing, OutboxKeeping, Overseeing):
 
     async def cast(self, ballot: Ballot, vote: Vote) -> Standing:
         """Sign and send a vote on a ballot in hand."""
-        return await self.link.call(ballot.sign(vote, self.link.credentials))
+        return await ballot.cast(self.link, vote)
 
     async def vote(
         self,

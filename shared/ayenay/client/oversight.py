@@ -3,7 +3,7 @@
 import secrets
 from typing import Literal
 
-from ayenay.client.ballots import Ballot, Vote
+from ayenay.client.ballots import Ballot, Vote, send_signed
 from ayenay.client.link import Link
 from ayenay.wire import degraded, health
 from ayenay.wire.degraded import Oversight
@@ -42,12 +42,14 @@ class Overseeing:
                 f"the review of {decision.id} is not put to {self.link.name}: it goes to council"
                 f" {decision.rule.council} once that has quorum, and to an approver if the council gives no answer",
             )
-        return await self.link.call(ballot.sign(Vote("reject" if reject else "approve", reason), self.link.credentials))
+        return await ballot.cast(self.link, Vote("reject" if reject else "approve", reason))
 
     async def break_glass(self, id: str, reason: str) -> Standing:
         """As an approver, let a waiting proposal go ahead without its votes. The council reviews it afterwards."""
         ballot = Ballot.read(await self.link.call(ShowBallot(id, as_approver=True)))
-        return await self.link.call(ballot.break_glass(reason, self.link.credentials))
+        return await send_signed(
+            self.link, lambda redacted: ballot.break_glass(redacted.get("reason", reason), self.link.credentials)
+        )
 
     async def settle_undo(
         self, id: str, result: Literal["done", "failed", "impossible"], *, detail: str | None = None

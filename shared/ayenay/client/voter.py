@@ -113,7 +113,7 @@ class Voter:
         if not isinstance(vote, Vote):
             raise TypeError(f"a judge returns ayenay.Vote or None, not {type(vote).__name__}")
         try:
-            await self._link.call(ballot.sign(vote, self._link.credentials), DELIVERY_S)
+            await ballot.cast(self._link, vote, DELIVERY_S)
         except Error as error:
             # Another process of the same member got there first.
             if error.code != Code.ALREADY_VOTED:

@@ -72,8 +72,8 @@ class Replay:
         self._statement = partial(signing.vote_statement, deployment)
         self._whole = owns is not None
         self._owns = owns
-        # Attachments that the file lacks, each of which an erasure must yet account for.
-        self._missing: set[tuple[int, str]] = set()
+        # Attachments that the file lacks, each of which an erasure must yet account for, and whose message each is.
+        self._missing: dict[tuple[int, str], str | None] = {}
 
     def feed(self, seq: int, body: bytes, attachments: Sequence[Attachment]) -> Entry:
         try:
@@ -87,6 +87,8 @@ class Replay:
             texts = self._texts(entry, attachments) if attachments or any(event.attachments) else {}
             if isinstance(event, ProposalOpened):
                 self._open(entry, event, body, texts)
+            elif isinstance(event, entries.AttachmentErased):
+                self._erase(entry, event)
             elif isinstance(event, ProposalEvent):
                 self._advance(entry, event, texts)
             else:
@@ -108,7 +110,8 @@ class Replay:
         if not texts.keys() <= named:
             raise _refusal("an attachment is not the text that the entry names")
         if len(texts) < len(named):
-            self._missing.update((entry.seq, digest) for digest in named - texts.keys())
+            message = entry.event.id if isinstance(entry.event, entries.MessageEvent) else None
+            self._missing.update(((entry.seq, digest), message) for digest in named - texts.keys())
         return texts
 
     def _govern(self, entry: Entry) -> None:
@@ -175,9 +178,7 @@ class Replay:
         if kept is None:
             raise _refusal(f"it belongs to {event.id}, which was never opened")
         proposal = kept.proposal
-        if isinstance(event, entries.AttachmentErased):
-            self._erase(entry, event, proposal)
-        elif due := consequence(proposal, self.directory, entry.at, _AsRecorded(event)):
+        if due := consequence(proposal, self.directory, entry.at, _AsRecorded(event)):
             self._compare(event, due)
         elif isinstance(event, VoteCast):
             admission.check_vote(proposal, event, self.directory)
@@ -228,14 +229,18 @@ class Replay:
             raise _refusal(f"{member}'s signature does not match this vote on this proposal")
         self.totals.votes += 1
 
-    def _erase(self, entry: Entry, erasure: entries.AttachmentErased, proposal: Proposal) -> None:
+    def _erase(self, entry: Entry, erasure: entries.AttachmentErased) -> None:
         if self._whole:
             self.directory.member_with(erasure.by, Role.ADMIN, to="erase")
-        names = [part.name for part in proposal.parts() if (part.seq, part.digest) == (erasure.entry, erasure.digest)]
-        if not names or proposal.is_open:
+        place, names = (erasure.entry, erasure.digest), []
+        if self._missing.pop(place, None) == erasure.id:
+            names = ["message"]
+        elif (kept := self.shelf.at_hand.get(erasure.id) or self.shelf.fetch(erasure.id)) and not kept.proposal.is_open:
+            names = [part.name for part in kept.proposal.parts() if (part.seq, part.digest) == place]
+            kept.proposal.apply(entry)
+        if not names:
             raise _refusal("it erases a text that is not this decision's, or while the decision was open")
-        self._missing.discard((erasure.entry, erasure.digest))
-        self.totals.erased.append(Erasure(proposal.id, names[0], erasure.by, entry.seq))
+        self.totals.erased.append(Erasure(erasure.id, names[0], erasure.by, entry.seq))
 
     @staticmethod
     def _args_of(kept: Kept) -> ReadArgs:

@@ -16,6 +16,8 @@ class Code(StrEnum):
     NOT_FOUND = "not_found"
     AMBIGUOUS_ID = "ambiguous_id"
     CONFLICT = "conflict"
+    CREDENTIAL = "credential"
+    UNKNOWN_CHANNEL = "unknown_channel"
 
     # Who is asking.
     BAD_CREDENTIALS = "bad_credentials"
@@ -73,6 +75,8 @@ class Problem(msgspec.Struct, frozen=True, omit_defaults=True):
     message: str
     # With `needs_vote`: the action and the arguments to propose.
     propose: tuple[str, dict[str, Any]] | None = None
+    # With `credential`, for a signed request: the `reason` and `remarks` to sign instead.
+    redacted: dict[str, str] | None = None
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -84,22 +88,29 @@ class Failure(msgspec.Struct, frozen=True):
 class Error(Exception):
     """A refusal or a fault. `code` is one of `Code`'s values."""
 
-    def __init__(self, code: str, message: str, propose: tuple[str, dict[str, Any]] | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        propose: tuple[str, dict[str, Any]] | None = None,
+        redacted: dict[str, str] | None = None,
+    ) -> None:
         super().__init__(code, message)
         self.code = code
         self.message = message
         self.propose = propose
+        self.redacted = redacted
 
     def __str__(self) -> str:
         return self.message
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
-        return cls(problem.code, problem.message, problem.propose)
+        return cls(problem.code, problem.message, problem.propose, problem.redacted)
 
     @property
     def problem(self) -> Problem:
-        return Problem(self.code, self.message, self.propose)
+        return Problem(self.code, self.message, self.propose, self.redacted)
 
     @property
     def passing(self) -> bool:

@@ -65,19 +65,24 @@ class ModelClient:
             await self._sdk.close()
 
     async def complete(
-        self, messages: Sequence[Message], schema: Mapping[str, Any] | None = None, max_tokens: int | None = None
+        self,
+        messages: Sequence[Message],
+        schema: Mapping[str, Any] | None = None,
+        max_tokens: int | None = None,
+        within_s: float = math.inf,
     ) -> Completion:
         """Raises ModelFailure. The time-out covers the retries, but not the wait for a turn.
 
-        The endpoint is held to `schema` only if the settings say that it can be.
+        `within_s` can shorten it. The endpoint is held to `schema` only if the settings say that it can be.
         """
         body = {**self._model.parameters, "model": self._model.model, "messages": messages}
         if schema and self._model.json_schema:
             body["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         async with self._slots:
-            self._breaker.admit(time.monotonic(), self._model.timeout)
+            timeout_s = min(self._model.timeout, within_s)
+            self._breaker.admit(time.monotonic(), timeout_s)
             try:
-                completion = await self._traced(body, max_tokens or self._model.max_tokens)
+                completion = await self._traced(body, max_tokens or self._model.max_tokens, timeout_s)
             except ModelFailure as failure:
                 if failure.cause in OF_THE_REQUEST:
                     self._breaker.answered()
@@ -110,7 +115,7 @@ class ModelClient:
                 await self.check()
             pause_s = min(2 * pause_s, _LONGEST_RECHECK_S) if self.problem else _WATCH_S
 
-    async def _traced(self, body: dict[str, Any], max_tokens: int) -> Completion:
+    async def _traced(self, body: dict[str, Any], max_tokens: int, timeout_s: float) -> Completion:
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": "openai",
@@ -119,7 +124,7 @@ class ModelClient:
         }
         with tracing.span_within(tracing.traceparent(), f"chat {self._model.model}", "CLIENT", attributes) as span:
             try:
-                completion = await self._call(body, max_tokens)
+                completion = await self._call(body, max_tokens, timeout_s)
             except ModelFailure as failure:
                 if span:
                     from opentelemetry.trace import StatusCode
@@ -138,7 +143,7 @@ class ModelClient:
                 span.set_attributes({name: value for name, value in found.items() if value is not None})
             return completion
 
-    async def _call(self, body: dict[str, Any], max_tokens: int) -> Completion:
+    async def _call(self, body: dict[str, Any], max_tokens: int, timeout_s: float) -> Completion:
         import anyio
         import httpx2
         import openai
@@ -146,7 +151,7 @@ class ModelClient:
         sdk, limit_name = self._sdk, self._limit_name
         try:
             # The SDK's own time-out is for each read, which an endpoint that trickles would never meet.
-            with anyio.fail_after(self._model.timeout):
+            with anyio.fail_after(timeout_s):
                 response = await sdk.post(
                     "/chat/completions", body=body | {limit_name: max_tokens}, cast_to=httpx2.Response
                 )
@@ -160,7 +165,7 @@ class ModelClient:
             # Some models know the limit only by its newer name, and some endpoints ignore that one.
             if (error.code, error.param, limit_name) == ("unsupported_parameter", "max_tokens", "max_tokens"):
                 self._limit_name = "max_completion_tokens"
-                return await self._call(body, max_tokens)
+                return await self._call(body, max_tokens, timeout_s)
             cause = cause_of(error.status_code, error.response.text)
             billable = error.status_code >= 500 and error.status_code != 503
             failure = ModelFailure(cause, billable=billable, retry_after_s=_retry_after_s(error.response))

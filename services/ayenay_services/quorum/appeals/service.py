@@ -1,6 +1,6 @@
 """Wires the filing of an appeal."""
 
-from ayenay.core import limits, signing, values
+from ayenay.core import signing, values
 from ayenay.core.procedures.appeals import check_appeal
 from ayenay.wire.entries import AppealFiled
 from ayenay.wire.errors import Code, Error
@@ -20,8 +20,8 @@ class Appeals:
         desk.runtime.bus.route(Appeal, self.appeal)
 
     async def appeal(self, sender: str, request: Appeal) -> Standing:
-        limits.check_text("the grounds", request.grounds)
-        if not request.grounds.strip():
+        given = self._desk.redactor.optional("the grounds", request.grounds) or ""
+        if not given.strip():
             raise Error(Code.MALFORMED, "an appeal needs grounds")
         async with self._desk.runtime.reading(sender) as (db, _):
             found = await queries.find(db, request.id)
@@ -30,11 +30,11 @@ class Appeals:
         if not stored.keys() >= set(filter(None, opened.attachments)):
             raise Error(Code.WRONG_STATE, f"the text of {opened.id} has been erased, so it cannot be judged again")
         earlier = (stored.get(each.grounds) for each in found.proposal.appeals if each.by == sender)
-        if any(each and each.text == request.grounds for each in earlier):
+        if any(each and each.text == given for each in earlier):
             return views.standing(found)
         content = Content.stored(opened, stored)
         args = values.fingerprint(content.args.value)
-        [grounds], texts = signing.attach(request.grounds)
+        [grounds], texts = signing.attach(given)
 
         def rule(case: Case, docket: Docket) -> AppealFiled:
             event = AppealFiled(opened.id, sender, docket.directory.member(sender).kind is Kind.HUMAN, str(grounds))

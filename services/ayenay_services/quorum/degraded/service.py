@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from ayenay.core import limits, signing
+from ayenay.core import signing
 from ayenay.core.directory import Directory
 from ayenay.core.names import RATIFIER
 from ayenay.core.procedures import verdicts
@@ -11,6 +11,7 @@ from ayenay.wire.degraded import BREAK_GLASS, BudgetView, Oversight, Unsettled
 from ayenay.wire.entries import BudgetExtended, FreezeSet
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
+from ayenay_services.platform.redaction import refuse_credential
 from ayenay_services.quorum.degraded import rules, store
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
@@ -27,7 +28,7 @@ class Degraded:
         desk.runtime.bus.route(degraded.ShowOversight, self.oversight)
 
     async def break_glass(self, sender: str, request: degraded.BreakGlass) -> Standing:
-        limits.check_text("the reason", request.reason.text)
+        self._desk.redactor.refuse_signed(request.reason.text)
         if not request.reason.text.strip():
             raise Error(Code.MALFORMED, "breaking the glass needs a reason")
         reason, deployment = signing.attachment_digest(request.reason), self._desk.runtime.identity.deployment
@@ -42,6 +43,8 @@ class Degraded:
         )
 
     async def freeze(self, sender: str, request: degraded.Freeze) -> FreezeSet:
+        refuse_credential("the note", request.note)
+
         def step(docket: Docket) -> FreezeSet:
             docket.impose(event := rules.freeze(docket.directory, docket.batch.now, sender, request))
             return event
@@ -49,6 +52,8 @@ class Degraded:
         return await self._desk.journal.submit(None, step)
 
     async def extend(self, sender: str, request: degraded.ExtendBudget) -> BudgetExtended:
+        refuse_credential("the note", request.note)
+
         def step(docket: Docket) -> BudgetExtended:
             if (event := rules.extend(docket.directory, sender, request)) != docket.directory.extensions.get(
                 event.council

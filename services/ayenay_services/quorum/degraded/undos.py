@@ -2,7 +2,7 @@
 
 from msgspec import Raw
 
-from ayenay.core import limits, signing, values
+from ayenay.core import signing, values
 from ayenay.core.names import RATIFIER
 from ayenay.core.procedures.admission import undo_class
 from ayenay.wire.degraded import ClaimUndo, ListUndos, OfferUndo, ReportUndo, UndoTask
@@ -53,8 +53,7 @@ class Undos:
         return UndoTask(proposal.id, action, Raw(text.text))
 
     async def report(self, sender: str, request: ReportUndo) -> Standing:
-        limits.check_text("the detail", request.detail)
-        [detail], texts = signing.attach(request.detail)
+        [detail], texts = signing.attach(self._desk.redactor.optional("the detail", request.detail))
 
         def rule(case: Case, docket: Docket) -> UndoEnded | None:
             return rules.report_undo(case.proposal, docket.directory, sender, request, detail)

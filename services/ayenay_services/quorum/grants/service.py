@@ -1,6 +1,6 @@
 """Wires claims, leases and outcomes."""
 
-from ayenay.core import limits, signing, values
+from ayenay.core import signing, values
 from ayenay.wire.entries import GrantClaimed
 from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Standing
 from ayenay.wire.words import Execution
@@ -18,7 +18,7 @@ class Grants:
         desk.runtime.bus.route(ReportOutcome, self.report)
 
     async def claim(self, sender: str, request: Claim) -> Standing:
-        args = values.parse("args", request.args).value
+        args = self._desk.redactor.arguments("args", request.args).value
         claimed = values.fingerprint(args)
 
         def rule(case: Case, docket: Docket) -> GrantClaimed | None:
@@ -33,8 +33,7 @@ class Grants:
         )
 
     async def report(self, sender: str, request: ReportOutcome) -> Standing:
-        limits.check_text("the detail", request.detail)
-        [detail], texts = signing.attach(request.detail)
+        [detail], texts = signing.attach(self._desk.redactor.optional("the detail", request.detail))
         outcome = Execution(request.outcome)
         return await self._desk.command(
             sender,

@@ -18,6 +18,7 @@ from ayenay.wire.entries import ProposalAmended, ProposalOpened, ProposalWithdra
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Propose
 from ayenay.wire.words import Attachment, Execution, State
+from ayenay_services.platform.redaction import Redactor
 
 _OBJECTIONS_SHOWN = 5
 
@@ -64,20 +65,20 @@ class Content(Struct, frozen=True):
         return sha256(fingerprint + rest).digest()
 
 
-def read_content(request: Propose) -> Content:
+def read_content(request: Propose, redactor: Redactor) -> Content:
+    """Policy, voters and the ledger all see it with markers in the place of credentials."""
     check_action(request.action)
-    limits.check_text("the rationale", request.rationale)
     undo = request.undo
     if undo:
         check_action(undo.action)
     limits.check_size("facts", len(request.facts), limits.TEXT_BYTES)
-    facts = None if bytes(request.facts) == b"null" else values.parse("facts", request.facts)
+    facts = None if bytes(request.facts) == b"null" else redactor.arguments("facts", request.facts)
     return Content(
         action=request.action,
-        args=values.parse("args", request.args),
-        rationale=request.rationale or None,
+        args=redactor.arguments("args", request.args),
+        rationale=redactor.optional("the rationale", request.rationale),
         undo_action=undo.action if undo else None,
-        undo_args=values.parse("the undo's args", undo.args) if undo else None,
+        undo_args=redactor.arguments("the undo's args", undo.args) if undo else None,
         facts=facts,
         answers=read_answers(facts.value if facts else None),
         revision=request.revision,

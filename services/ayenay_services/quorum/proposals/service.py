@@ -31,7 +31,7 @@ class Proposals:
     async def propose(self, sender: str, request: Propose) -> Decision:
         if request.amends is not None:
             request = replace(request, amends=await self._desk.whole_id(sender, request.amends))
-        content = rules.read_content(request)
+        content = rules.read_content(request, self._desk.redactor)
         digests, texts = signing.attach(*content.texts())
         args = values.fingerprint(content.args.value)
         key = request.key and f"{sender} {request.key}"

@@ -2,12 +2,15 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from ayenay.core import signing
 from ayenay.core.procedures.rounds import OBJECTIONS, WITH_A_WINDOW
 from ayenay.wire.degraded import ReportFailure
 from ayenay.wire.entries import VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
+from ayenay_services.platform.wall import find_secrets
 from ayenay_services.quorum import queries
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded.objections import fingerprint_of
@@ -44,6 +47,8 @@ class Voting:
         )
         if not signing.is_signed(vote.key, statement, vote.signature):
             raise Error(Code.BAD_SIGNATURE, "the signature does not match the vote and the key that it names")
+        if vote.reason or vote.remarks:
+            self._desk.redactor.refuse_signed(*(each.text if each else None for each in (vote.reason, vote.remarks)))
         texts = {
             digest: each
             for digest, each in ((said.reason, vote.reason), (said.remarks, vote.remarks))
@@ -63,6 +68,8 @@ class Voting:
         return await self._desk.command(sender, vote.id, rule, texts)
 
     async def report_failure(self, sender: str, request: ReportFailure) -> Standing:
+        if find_secrets(request.cause):
+            request = replace(request, cause="a cause that held a credential")
         return await self._desk.command(
             sender, request.id, lambda case, _: rules.report_failure(case.proposal, sender, request)
         )

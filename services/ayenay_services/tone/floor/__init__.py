@@ -64,12 +64,3 @@ def _without_repeats(findings: list[Finding]) -> Iterator[Finding]:
         if finding.end > reached.get(finding.rule, 0):
             reached[finding.rule] = finding.end
             yield finding
-
-
-def check_pattern(pattern: str) -> None:
-    try:
-        regex = _operators(pattern)
-    except ValueError as error:
-        raise ValueError(f"RE2 refuses the pattern {pattern!r}: {error}") from None
-    if regex.search(b""):
-        raise ValueError(f"the pattern {pattern!r} matches the empty text, so it would hold every message")

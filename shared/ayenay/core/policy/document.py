@@ -90,6 +90,29 @@ class Triggers(Struct, frozen=True):
     off: tuple[Trigger, ...] = ()
 
 
+class OnOutage(StrEnum):
+    DEGRADE = "degrade"
+    HOLD = "hold"
+    SEND = "send"
+
+
+class Tone(Struct, frozen=True):
+    """The gate for messages to people."""
+
+    on_outage: OnOutage = OnOutage.DEGRADE
+    budget: Duration = Duration(20)
+    style: Annotated[str, Meta(max_length=4000)] = ""
+    # Regular expressions for the operator's own internal ids.
+    patterns: Annotated[tuple[str, ...], Meta(max_length=64)] = ()
+    # A person is told once this many messages are held for want of a review, or one has been for this long.
+    notice_at: Annotated[int, Meta(ge=1, le=10_000)] = 5
+    notice_after: Duration = Duration(600)
+
+    def __post_init__(self) -> None:
+        if self.budget > 300:
+            raise ValueError("budget is at most 5m, since a sender waits for it")
+
+
 class Council(Struct, frozen=True):
     threshold: Threshold = Threshold("2/3")
     # None stands for the human admins.
@@ -184,6 +207,7 @@ class Policy(Struct):
     rules: tuple[Rule, ...] = ()
     classes: Classes = Classes()
     triggers: Triggers = Triggers()
+    tone: Tone = Tone()
 
     def council(self, name: str) -> Council:
         """One that is no longer declared may still have proposals to finish, and has the defaults."""

@@ -47,6 +47,8 @@ class Contest:
         self.voters = frozenset(self._voters())
         # What it would lack even if every voter approved.
         self.out_of_reach = self.shortfall(self.voters)
+        people = {*roster.humans, *roster.approvers} - {proposer}
+        self.waits_on_a_person = not self.out_of_reach and self.shortfall(self.voters - people) is not None
         self._tallies: dict[tuple[tuple[str, Choice], ...], Tally] = {}
 
     def count(self, votes: Mapping[str, Choice]) -> Tally:
