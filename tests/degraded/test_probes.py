@@ -9,7 +9,7 @@ from ayenay.wire.entries import ModeChanged
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.settings import Check
 from tests.support import outage
-from tests.support.deployment import Deployment, refused
+from tests.support.deployment import Deployment, eventually, refused
 from tests.support.ledgers import recount
 
 
@@ -118,3 +118,19 @@ async def test_a_member_with_extra_checks_is_unreachable_only_when_all_fail(home
         health = await triad.settles(lambda health: health.mode == "degraded")
         assert "fails its other checks" in health.unreachable["cedar"]
         await recount(deployment)
+
+
+async def test_a_voter_whose_first_word_is_that_it_is_down_never_gave_its_council_quorum(deployment):
+    await deployment.admin.apply_policy(outage.council(probe_every="200ms"))
+    ash = await deployment.member("ash", "ops")
+    deployment.exits.callback(asyncio.create_task(keep_asking(ash)).cancel)
+
+    async def health_is(quorum):
+        return (await deployment.admin.health())["ops"].quorum is quorum
+
+    await eventually(lambda: health_is(True))
+    deployment.serve(ash, healthy=lambda: False)
+    await eventually(lambda: health_is(False))
+
+    with refused("wrong_state", "never"):
+        await deployment.admin.degrade("ops")
