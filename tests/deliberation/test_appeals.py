@@ -95,6 +95,21 @@ async def test_after_a_claim_an_appeal_is_only_a_review(chamber):
     assert "overturned on appeal" in (await chamber.deployment.events(AlertRaised))[-1].text
 
 
+async def test_withdrawing_and_asking_again_does_not_shake_off_an_appeal(chamber):
+    ash, *_, fir = await chamber.convene(council="retries = 1")
+    first = await chamber.decide("aaa--")
+    await fir.appeal(first.id, "The backup is stale.")
+    await chamber.bot.withdraw(first.id)
+
+    second = await chamber.bot.propose("job")
+
+    assert second.objected_to == (first.id,)
+    assert [each.grounds for each in (await ash.ballot(second.id)).grounds] == ["The backup is stale."]
+    await chamber.round(second.id, "rrr--")
+    with refused("too_many_tries"):
+        await chamber.bot.propose("job")
+
+
 async def test_an_appeal_that_nobody_answers_releases_no_grant(chamber):
     *_, fir = await chamber.convene('deadline = "1s"')
     approved, rejected = await chamber.decide("aaa--", {"n": 1}), await chamber.decide("rrr--", {"n": 2})

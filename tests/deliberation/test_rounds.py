@@ -6,7 +6,7 @@ import pytest
 
 from ayenay import Vote
 from tests.support.deployment import eventually, refused
-from tests.support.ledgers import export
+from tests.support.ledgers import changed, event, export, sign_anew, verify
 
 
 @pytest.mark.parametrize(("threshold", "approvals"), [("action", 3), ("policy", 4), ("charter", 5)])
@@ -121,6 +121,20 @@ async def test_where_proof_is_demanded_only_approvals_that_deliberated_count(cha
     await chamber.admin.vote(parroted, "reject")
     evidence = (await ash.decision(parroted)).proof.distinct_reasoning
     assert (evidence.holds, evidence.echoes, evidence.without_reason) == (False, {"birch": "ash"}, ["cedar"])
+
+
+async def test_verify_refuses_a_false_word_on_echoes_but_not_one_that_rests_on_an_erased_reason(chamber):
+    ash, birch, cedar, *_ = await chamber.convene()
+    id = (await chamber.bot.propose("job")).id
+    for member, reason in ((ash, "No."), (birch, "no"), (cedar, "Never.")):
+        await member.vote(id, "reject", reason=reason)
+
+    lines, [key] = (await export(chamber.admin))[1:], await chamber.admin.ledger_keys()
+    for member, echoes in (("birch", None), ("cedar", "ash")):
+        place = next(n for n, line in enumerate(lines) if event(line).get("member") == member)
+        with refused("unverified", f"entry {place}: the words of its reason"):
+            verify(sign_anew(chamber.deployment.home, [*lines[:place], changed(lines[place], echoes=echoes)]), key)
+    await chamber.admin.erase(id, ["reason:ash"])
 
 
 async def test_an_amendment_replaces_its_original_and_shows_what_was_asked_for(chamber):

@@ -65,6 +65,14 @@ async def test_member_changes_wait_for_the_council_but_revoking_never_does(gover
     assert (await governed.admin.revoke("oak")).revoked
 
 
+async def test_governing_the_policy_and_not_the_members_is_warned_of(chamber):
+    await chamber.convene()
+
+    [warning] = (await chamber.admin.apply_policy('[[rules]]\naction = "ayenay.policy.*"')).warnings
+
+    assert "go around the council" in warning
+
+
 async def test_a_policy_that_would_weaken_the_vote_or_lock_everyone_out_is_refused(deployment):
     with refused("bad_policy", "active, critical"):
         await deployment.admin.apply_policy('[[rules]]\naction = "ayenay.member.*"\nclass = "routine"')

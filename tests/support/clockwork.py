@@ -12,7 +12,7 @@ from ayenay import Credentials, Vote
 from ayenay.client.ballots import Ballot
 from ayenay.core import signing, values
 from ayenay.core.directory import Directory
-from ayenay.core.procedures import admission
+from ayenay.core.procedures import admission, verdicts
 from ayenay.verify.replay import Replay
 from ayenay.wire import entries
 from ayenay.wire.quorum import Propose, Undo
@@ -24,6 +24,7 @@ from ayenay_services.quorum.degraded import rules as degraded
 from ayenay_services.quorum.degraded.precedents import Precedents
 from ayenay_services.quorum.docket import Arrival, Docket
 from ayenay_services.quorum.proposals import rules as proposals
+from ayenay_services.quorum.proposals.service import open_case
 from ayenay_services.quorum.voting import rules as voting
 from tests.support.outage import CLASSES
 
@@ -37,7 +38,7 @@ class Clockwork:
     def __init__(self, policy="[councils.ops]", members=TRIAD, people=()):
         self.now, self.directory, self.ledger = datetime(2030, 1, 1, tzinfo=UTC), Directory(), []
         self._precedents, self._replay = Precedents(), Replay("test", owns=lambda id: True)
-        self._credentials, self._openings = {}, {}
+        self._credentials, self._openings, self._texts, self._bodies = {}, {}, {}, []
         with self._docket() as docket:
             docket.batch.append(entries.DeploymentFounded("test"))
         self.enrol("ana", Kind.HUMAN, roles=(Role.ADMIN,))
@@ -80,30 +81,45 @@ class Clockwork:
             for id in self._openings:
                 docket.case(id)
 
-    def propose(self, action, args=None, by="ash", undo=None, facts=None):
+    def propose(self, action, args=None, by="ash", undo=None, facts=None, amends=None):
         """With no arguments, it is unlike any other."""
         args = {"n": len(self.ledger)} if args is None else args
-        request = Propose(action, Raw(json.dumps(args)), undo=undo and Undo(undo), facts=Raw(json.dumps(facts)))
+        amends, facts = amends and amends.id, Raw(json.dumps(facts))
+        request = Propose(action, Raw(json.dumps(args)), undo=undo and Undo(undo), facts=facts, amends=amends)
         content = proposals.read_content(request, Redactor(b"key"))
         digests, texts = signing.attach(*content.texts())
         draft = proposals.Draft(secrets.token_hex(10), "test", by, content, digests)
         arrival = Arrival(
-            by, None, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), None
+            by, None, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), amends
         )
         with self._docket(texts) as docket:
-            opened = proposals.open_proposal(draft, self.directory, self.now, 0, {}, {})
-            proposal = docket.open(opened, texts, arrival, None).proposal
+            proposal = open_case(docket, draft, texts, arrival, None).proposal
         self._openings[draft.id] = docket.opened[draft.id]
         if by in proposal.awaited():
             self.vote(proposal, by, "approve")
         return proposal
 
-    def vote(self, proposal, member, choice):
-        signed = self._ballot(proposal, member).sign(Vote(choice), self._credentials[member])
-        self.command(proposal, lambda: voting.cast(proposal, self.directory, member, signed, voting.Statement(), None))
+    def vote(self, proposal, member, choice, round=None, **said):
+        signed = self.ballot(proposal, member, round).sign(Vote(choice, **said), self._credentials[member])
+        texts = {signing.attachment_digest(each): each for each in (signed.reason, signed.remarks) if each}
+        case, statement = self._precedents.cases[proposal.id], voting.read_statement(signed)
+        self.command(proposal, lambda: voting.cast(case, self.directory, member, signed, statement), texts)
+
+    def deliver(self, proposal, member):
+        self.command(proposal, lambda: voting.deliver(proposal, member, len(proposal.rounds)))
+
+    def end_window(self, proposal):
+        self.command(proposal, lambda: verdicts.at_end_of_window(proposal, self.directory, self.now))
+
+    def appeal(self, proposal, by):
+        [grounds], texts = signing.attach(f"{by} has doubts")
+        human = self.directory.members[by].kind is Kind.HUMAN
+        self.add(proposal, entries.AppealFiled(proposal.id, by, human, grounds), texts)
 
     def break_glass(self, proposal, by="ana"):
-        request = self._ballot(proposal, by, True).break_glass("it cannot wait", self._credentials[by])
+        request = self.ballot(proposal, by, voting.round_for(proposal, by, True)).break_glass(
+            "it cannot wait", self._credentials[by]
+        )
         texts = {(reason := signing.attachment_digest(request.reason)): request.reason}
         self.command(proposal, lambda: degraded.break_glass(proposal, self.directory, by, request, reason), texts)
 
@@ -118,10 +134,12 @@ class Clockwork:
         self.report(proposal, outcome)
         return proposal
 
-    def add(self, proposal, event):
+    def add(self, proposal, event, texts=None):
         """Any other event that a member causes."""
         args = values.decode(self._openings[proposal.id].texts[proposal.opened.args].text)
-        self.command(proposal, lambda: admission.check(proposal, event, self.directory, self.now, args.copy) or event)
+        self.command(
+            proposal, lambda: admission.check(proposal, event, self.directory, self.now, args.copy) or event, texts
+        )
 
     def command(self, proposal, rule, texts=None):
         with self._docket(texts) as docket:
@@ -131,16 +149,34 @@ class Clockwork:
     def events(self, kind):
         return [entry.event for entry in self.ledger if isinstance(entry.event, kind)]
 
-    def _ballot(self, proposal, member, as_approver=False):
-        opening, number = self._openings[proposal.id], voting.round_for(proposal, member, as_approver)
-        return Ballot.read(views.ballot(self._precedents.cases[proposal.id], number, opening.entry, opening.texts))
+    def ballot(self, proposal, member, round=None):
+        case, number = self._precedents.cases[proposal.id], round or voting.round_for(proposal, member, False)
+        earlier = [self._precedents.cases[id] for id in case.forerunners()]
+        return Ballot.read(views.ballot(case, number, self._openings[proposal.id].entry, self._texts, earlier))
+
+    def decision(self, proposal, viewer):
+        return views.decision(self._precedents.cases[proposal.id], viewer, self.directory, self._texts)
+
+    def replay_what_is_unsealed(self):
+        """Verify an export made just now."""
+        proposals = (case.proposal for case in self._precedents.cases.values())
+        since = {each.id: each.sealed_since for each in proposals if each.open_round}
+        replay = Replay("test", owns=lambda id: True)
+        for entry, body in zip(self.ledger, self._bodies, strict=True):
+            if not (entry.event.sealed and entry.seq > since.get(entry.event.id, entry.seq)):
+                self._feed(replay, entry, body)
+
+    def _feed(self, replay, entry, body):
+        replay.feed(entry.seq, body, [self._texts[each] for each in entry.event.attachments if each])
 
     @contextmanager
     def _docket(self, texts=None):
         batch = Batch(len(self.ledger), self.now, self.directory)
+        self._texts |= texts or {}
         try:
             yield Docket(batch, (), {}, {}, self._precedents)
         finally:
             for entry, body in batch.entries:
-                self._replay.feed(entry.seq, body, [texts[each] for each in entry.event.attachments if each])
+                self._feed(self._replay, entry, body)
                 self.ledger.append(entry)
+                self._bodies.append(body)

@@ -56,7 +56,7 @@ def _report(decisions: list[Decision]) -> Report:
 
 
 def _score(trial: Trial, vote: VoteView, decision: Decision) -> None:
-    if decision.basis in (None, Basis.SHADOW) and decision.advice is None:
+    if (decision.advice if decision.rule.shadow else decision.basis) is None:
         return
     failed = decision.basis is Basis.DEADLINE or decision.state is State.REJECTED
     approved = decision.advice is State.APPROVED if decision.rule.shadow else not failed

@@ -105,13 +105,13 @@ class QuorumStore:
 
 
 def _row(case: Case) -> tuple[Any, ...]:
-    proposal, round = case.proposal, case.proposal.open_round
+    proposal = case.proposal
     return (
         proposal.opened.id,
         proposal.state,
         proposal.execution,
         proposal.wake_at,
-        (proposal.nameless() or [round])[0].seq if round else None,
+        proposal.sealed_since,
         " ".join(case.asked()),
         case.identity,
         _encode_case(case),

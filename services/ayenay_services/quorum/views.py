@@ -12,6 +12,7 @@ from ayenay.core.procedures import audit, grants, proof
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.rounds import OBJECTIONS, Cast
 from ayenay.wire.deliberation import read_remarks
+from ayenay.wire.entries import AppealFiled
 from ayenay.wire.quorum import (
     AppealView,
     AuditView,
@@ -87,7 +88,7 @@ def decision(
         amends=opened.amends,
         amended_by=proposal.amended_by,
         objected_to=opened.objected_to,
-        appeals=_appeals(proposal, texts),
+        appeals=_appeals(proposal.appeals, texts),
         forum=proposal.forum(),
         appeal_result=proposal.appeal.result if proposal.appeal else None,
         advice=proposal.advice,
@@ -132,6 +133,7 @@ def ballot(case: Case, number: int, entry: bytes, texts: Texts, forerunners: Seq
         for vote in _votes(each.proposal, None, texts)
         if vote.vote in OBJECTIONS and not vote.shadow
     ]
+    challenges = [appeal for each in forerunners for appeal in each.proposal.challenges()]
     return BallotPaper(
         id=proposal.id,
         round=number,
@@ -145,7 +147,7 @@ def ballot(case: Case, number: int, entry: bytes, texts: Texts, forerunners: Seq
         execution=proposal.execution,
         step=round.step,
         objections=objections,
-        grounds=_appeals(proposal, texts),
+        grounds=_appeals([*challenges, *proposal.appeals], texts),
     )
 
 
@@ -158,6 +160,8 @@ def _votes(proposal: Proposal, viewer: str | None, texts: Texts) -> list[VoteVie
         ]
         if nameless and round in nameless:
             # The order and the time of a vote, and the model behind it, would give its member away too.
+            # So would being in shadow mode.
+            shown = [v for v in shown if v.member == viewer or not v.shadow]
             shown = [v if v.member == viewer else replace(v, member=None, at=None, judged_by=None) for v in shown]
             shown.sort(key=lambda vote: vote.point or "")
         votes += shown
@@ -193,8 +197,8 @@ def _failures(proposal: Proposal) -> dict[str, str]:
     }
 
 
-def _appeals(proposal: Proposal, texts: Texts) -> list[AppealView]:
-    return [AppealView(appeal.by, _text(texts, appeal.grounds)) for appeal in proposal.appeals]
+def _appeals(appeals: Sequence[AppealFiled], texts: Texts) -> list[AppealView]:
+    return [AppealView(appeal.by, _text(texts, appeal.grounds)) for appeal in appeals]
 
 
 def _text(texts: Texts, digest: str | None) -> str | None:

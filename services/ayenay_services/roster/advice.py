@@ -34,6 +34,9 @@ def gaps(directory: Directory) -> Iterator[str]:
         for name in member.councils:
             if name not in policy.councils and not member.revoked:
                 yield f"{member.name} sits on council {name}, which the policy does not declare"
+    governed = directory.rulebook.governs
+    if governed("ayenay.policy.apply") != governed("ayenay.member.enrol"):
+        yield "an admin can go around the council unless rules name both ayenay.policy.* and ayenay.member.*"
     for number, rule in enumerate(policy.rules, 1):
         terms = terms_of(rule, policy)
         roster = directory.roster(terms, "")

@@ -178,7 +178,7 @@ class Replay:
         if kept is None:
             raise _refusal(f"it belongs to {event.id}, which was never opened")
         proposal = kept.proposal
-        if due := consequence(proposal, self.directory, entry.at, _AsRecorded(event)):
+        if due := self._due(entry, event, proposal):
             self._compare(event, due)
         elif isinstance(event, VoteCast):
             admission.check_vote(proposal, event, self.directory)
@@ -186,8 +186,8 @@ class Replay:
             self._check_signature(
                 event.member, event, self._statement(proposal.digest, event.round, event.vote, *extras)
             )
-            if texts or event.replies_to:
-                _check_evidence(event, texts, kept)
+            if texts or event.replies_to or event.echoes:
+                self._check_evidence(event, texts, kept)
         elif isinstance(event, Consequence) and getattr(event, "by", None) is None:
             self._compare(event, self._on_request(entry, kept))
         else:
@@ -197,6 +197,31 @@ class Replay:
                     event.by, event, self._statement(proposal.digest, event.round, BREAK_GLASS, None, event.reason)
                 )
         proposal.apply(entry)
+        if kept.wordings and not proposal.is_open:
+            kept.wordings = {}
+
+    def _due(self, entry: Entry, event: ProposalEvent, proposal: Proposal) -> Consequence | None:
+        """While names are hidden, so are the turns of the rounds. One that the clock demands is taken as made."""
+        while True:
+            due = consequence(proposal, self.directory, entry.at, _AsRecorded(event))
+            if not (isinstance(due, entries.RoundTurned) and proposal.nameless()) or event.sealed:
+                return due
+            proposal.apply(replace(entry, event=due))
+
+    def _check_evidence(self, vote: VoteCast, texts: dict[str, str], kept: Kept) -> None:
+        """What the service says of a vote's texts, on which the deliberation proof rests, unless they were erased."""
+        remarks = texts.get(vote.remarks or "")
+        if (remarks or not vote.remarks) and vote.replies_to != tuple(sorted(read_remarks(remarks or "{}").replies)):
+            raise _refusal("the points that it is said to answer are not those in its remarks")
+        if vote.shadow or (vote.reason and vote.reason not in texts):
+            return
+        said = vote.echoes or vote.member
+        erased = vote.echoes and any((part.seq, part.digest) in self._missing for part in kept.proposal.parts())
+        first = said if erased else vote.member
+        if vote.reason:
+            first = kept.wordings.setdefault(wording(texts[vote.reason]), first)
+        if first != said:
+            raise _refusal(f"the words of its reason were first {first}'s, and the entry says that they were {said}'s")
 
     def _on_request(self, entry: Entry, kept: Kept) -> Consequence | None:
         """What the rules give only when they are asked: the end of a window, and of a grant that no longer stands."""
@@ -254,17 +279,6 @@ def _allows(kept: Kept, by: str | None, policy_version: int, action: str, args: 
         and (opened.proposer, opened.policy_version, opened.action) == (by, policy_version, action)
         and (kept.args is None or values.same(_read_args(kept.args), args))
     )
-
-
-def _check_evidence(vote: VoteCast, texts: dict[str, str], kept: Kept) -> None:
-    """What the service says of a vote's texts, on which the deliberation proof rests, unless they were erased."""
-    remarks = texts.get(vote.remarks or "")
-    if (remarks or not vote.remarks) and vote.replies_to != tuple(sorted(read_remarks(remarks or "{}").replies)):
-        raise _refusal("the points that it is said to answer are not those in its remarks")
-    if (reason := texts.get(vote.reason or "")) and not vote.shadow:
-        first = kept.wordings.setdefault(wording(reason), vote.echoes or vote.member)
-        if first != vote.member and not vote.echoes and kept.proposal.open_round and not kept.proposal.appeals:
-            raise _refusal(f"its reason repeats that of {first}, and the entry does not say so")
 
 
 def _read_args(text: str) -> dict[str, Any]:

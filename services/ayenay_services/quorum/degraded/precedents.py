@@ -62,7 +62,7 @@ class Precedents:
         objection = isinstance(event, VoteCast) and event.vote in OBJECTIONS
         if case.fingerprint and (objection or isinstance(event, _ENDINGS)):
             failed = proposal.state in _FAILED or proposal.ratification is Ratification.REJECTED
-            if (objection or failed) and proposal.objectors():
+            if (objection or failed) and (proposal.objectors() or (failed and proposal.challenges())):
                 self._objected.add(case.fingerprint)
                 self.new_objections[proposal.seq] = (
                     case.fingerprint,

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from hashlib import sha256
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ayenay.core import limits, values
 from ayenay.core.directory import Directory
@@ -102,15 +103,15 @@ def open_proposal(
     now: datetime,
     undecided: int,
     silent: Mapping[str, Collection[str]],
-    failed: Mapping[str, datetime],
+    tries: Mapping[str, datetime],
 ) -> ProposalOpened:
     """Policy picks the rule. It and the roster are frozen into the proposal, with who is failing probes."""
     proposer, content = draft.proposer, draft.content
     if undecided >= limits.OPEN_PROPOSALS:
         raise Error(Code.TOO_MANY_OPEN, f"{proposer} is at the limit of {limits.OPEN_PROPOSALS:,} open proposals")
     terms, roster = admit(directory, now, proposer, content.action, content.args.value)
-    if failed and terms.takes_votes and not terms.shadow:
-        _check_tries(directory.rulebook.policy.council(terms.council), failed, now)
+    if tries and terms.takes_votes and not terms.shadow:
+        _check_tries(directory.rulebook.policy.council(terms.council), tries, now)
     args, rationale, undo_args, facts = draft.digests
     undo = content.undo_action and content.undo_args
     return ProposalOpened(
@@ -132,8 +133,11 @@ def open_proposal(
         silent=tuple(name for name in silent.get(terms.council, ()) if name in roster.members and name != proposer),
         shadows=directory.shadows(terms, proposer),
         amends=content.amends,
-        objected_to=tuple(sorted(failed, key=failed.__getitem__)[-_OBJECTIONS_SHOWN:]) if failed else (),
     )
+
+
+def with_objections(opened: ProposalOpened, failed: Mapping[str, datetime]) -> ProposalOpened:
+    return replace(opened, objected_to=tuple(sorted(failed, key=failed.__getitem__)[-_OBJECTIONS_SHOWN:]))
 
 
 def _check_tries(council: Council, failed: Mapping[str, datetime], now: datetime) -> None:
@@ -162,6 +166,8 @@ def check_amendable(original: Proposal, proposer: str) -> None:
         raise Error(Code.CONFLICT, f"{original.id} was already amended, by {original.amended_by}; amend that one")
     if original.execution is not Execution.UNCLAIMED:
         raise Error(Code.WRONG_STATE, f"{original.id} has been claimed, so it is too late to amend it")
+    if original.under_appeal and not original.allows(ProposalWithdrawn):
+        raise Error(Code.UNDER_APPEAL, f"{original.id} may yet be approved on appeal; amend it once that is decided")
 
 
 def withdraw(proposal: Proposal, directory: Directory, by: str) -> ProposalWithdrawn | None:

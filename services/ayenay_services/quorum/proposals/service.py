@@ -44,7 +44,7 @@ class Proposals:
             docket.directory.check_proposer(sender)
             if case := _join(docket, arrival, content):
                 return case, docket
-            return _open(docket, draft, texts, arrival, trace if tracing.is_sampled(trace) else None), docket
+            return open_case(docket, draft, texts, arrival, trace if tracing.is_sampled(trace) else None), docket
 
         with tracing.span("open", attributes={"ayenay.action": content.action}):
             trace = tracing.traceparent()
@@ -67,15 +67,20 @@ class Proposals:
         return _reply(case, directory, entry, texts)
 
 
-def _open(docket: Docket, draft: rules.Draft, texts: Texts, arrival: Arrival, trace: str | None) -> Case:
+def open_case(docket: Docket, draft: rules.Draft, texts: Texts, arrival: Arrival, trace: str | None) -> Case:
     original = docket.case(arrival.amends) if arrival.amends else None
-    failed, now = docket.precedents.failed(arrival.fingerprint), docket.batch.now
+    tries, now = docket.precedents.failed(arrival.fingerprint), docket.batch.now
     if original:
         rules.check_amendable(original.proposal, draft.proposer)
-    event = rules.open_proposal(draft, docket.directory, now, docket.undecided(draft.proposer), docket.silent, failed)
+        # It counts whatever its votes are, since they may be sealed and a refusal must not tell of them.
+        if original.fingerprint == arrival.fingerprint:
+            tries = {original.proposal.id: now} | tries
+    event = rules.open_proposal(draft, docket.directory, now, docket.undecided(draft.proposer), docket.silent, tries)
     if original:
         for consequence in rules.amend(original.proposal, event):
             docket.record(original, consequence)
+    if failed := docket.precedents.failed(arrival.fingerprint):
+        event = rules.with_objections(event, failed)
     return docket.open(event, texts, arrival, trace)
 
 

@@ -15,9 +15,8 @@ async def read_papers(db: Connection, rounds: Sequence[tuple[Case, int]]) -> lis
     ids = {id for case in cases for id in case.forerunners()}
     earlier = {each.proposal.id: each for each in await queries.cases(db, ids)} if ids else {}
     entries = await read_entries(db, (case.proposal.seq for case in cases))
-    seqs = [seq for case in cases for seq in case.text_seqs()] + [
-        seq for each in earlier.values() for seq in each.reason_seqs()
-    ]
+    seqs = [seq for case in cases for seq in case.text_seqs()]
+    seqs += [seq for each in earlier.values() for seq in each.text_seqs() if seq != each.proposal.seq]
     texts = await read_texts(db, seqs)
     return [
         views.ballot(case, number, entries[case.proposal.seq], texts, [earlier[id] for id in case.forerunners()])

@@ -14,6 +14,7 @@ from ayenay.wire.deliberation import read_remarks
 from ayenay.wire.entries import BallotDelivered, JudgingFailed, VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import CastVote
+from ayenay_services.quorum.case import Case
 
 
 class Statement(Struct, frozen=True):
@@ -39,10 +40,9 @@ def read_statement(vote: CastVote) -> Statement:
     return statement
 
 
-def cast(
-    proposal: Proposal, directory: Directory, member: str, vote: CastVote, said: Statement, echoes: str | None
-) -> VoteCast | None:
-    """The very same vote again is a retry."""
+def cast(case: Case, directory: Directory, member: str, vote: CastVote, said: Statement) -> VoteCast | None:
+    """The very same vote again is a retry. The case notes who was first to use the wording of its reason."""
+    proposal, first = case.proposal, case.wordings.get(said.wording or "", member)
     if vote.proposal != proposal.digest:
         raise Error(Code.BAD_SIGNATURE, f"the vote signs another proposal than {proposal.id}")
     round = proposal.rounds[vote.round - 1] if 1 <= vote.round <= len(proposal.rounds) else None
@@ -53,7 +53,7 @@ def cast(
         *signed,
     ):
         return None
-    late, shadow = round is not None and round.closed, member in proposal.opened.shadows
+    late, shadow = (round.closed, member in proposal.shadows(vote.round)) if round else (False, False)
     event = VoteCast(
         proposal.id,
         member,
@@ -65,9 +65,11 @@ def cast(
         late,
         shadow,
         said.replies_to,
-        echoes,
+        None if first == member else first,
     )
     check_vote(proposal, event, directory)
+    if said.wording and not shadow:
+        case.wordings[said.wording] = first
     return event
 
 

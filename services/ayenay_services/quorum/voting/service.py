@@ -57,12 +57,9 @@ class Voting:
         objected_to = await fingerprint_of(self._desk.runtime, sender, vote.id) if vote.vote in OBJECTIONS else None
 
         def rule(case: Case, docket: Docket) -> VoteCast | None:
-            first = case.wordings.get(said.wording, sender) if said.wording else sender
-            event = rules.cast(case.proposal, docket.directory, sender, vote, said, None if first == sender else first)
+            event = rules.cast(case, docket.directory, sender, vote, said)
             # The docket drops it again, once it has noted the objection.
             case.fingerprint = case.fingerprint or (objected_to if event else None)
-            if event and said.wording and not event.shadow:
-                case.wordings[said.wording] = first
             return event
 
         return await self._desk.command(sender, vote.id, rule, texts)

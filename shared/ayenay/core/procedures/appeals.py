@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from ayenay.core.directory import Directory
+from ayenay.core.policy.document import SELF_GOVERNMENT
 from ayenay.core.procedures.deliberation import Ending, ending
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.rounds import APPEALS
@@ -28,12 +29,16 @@ def check_appeal(proposal: Proposal, appeal: AppealFiled, directory: Directory, 
     within_s = directory.rulebook.policy.council(opened.rule.council).appeal_within
     if not proposal.under_appeal and now >= proposal.decided_at + timedelta(seconds=within_s):
         raise Error(Code.EXPIRED, f"the time to appeal {proposal.id} has passed")
+    if proposal.amended_by:
+        raise Error(Code.WRONG_STATE, f"{proposal.id} was replaced by its amendment, {proposal.amended_by}")
+    if proposal.forum() and appeal.by in proposal.rounds[-1].approvers:
+        raise Error(Code.FORBIDDEN, f"{appeal.by} is on the committee that is hearing {proposal.id}; vote instead")
     forum, committee = _forum(proposal, [*proposal.appeals, appeal], directory)
-    if forum is not Purpose.APPEAL and not committee:
+    if forum not in (Purpose.APPEAL, proposal.forum()) and len(committee) < (fewest := max(1, opened.rule.humans)):
         raise Error(
             Code.CANNOT_PASS,
-            f"this appeal goes to the committee of {opened.rule.council}, which has nobody but the proposer and the"
-            " appellants; name its people with `committee` in the policy",
+            f"this appeal goes to the committee of {opened.rule.council}, which has {len(committee)} beside the"
+            f" proposer and the appellants, and needs {fewest}; name its people with `committee` in the policy",
         )
 
 
@@ -60,12 +65,15 @@ def next_step(
 
 
 def _forum(proposal: Proposal, appeals: Sequence[AppealFiled], directory: Directory) -> tuple[Purpose, tuple[str, ...]]:
-    """More appeals never lower it, and agents alone never sit on what a person has decided."""
+    """More appeals never lower it, and agents alone never sit on what a person has decided.
+
+    Nor do people alone sit on a change of the policy or the members, or two admins could go around the council.
+    """
     opened = proposal.opened
     if sum(appeal.by in opened.roster.members for appeal in appeals) >= _MEMBERS_FOR_THE_FULL_FORUM:
         forum = Purpose.FULL_APPEAL
     elif any(appeal.human for appeal in appeals) or any(round.purpose is Purpose.OVERRIDE for round in proposal.rounds):
-        forum = Purpose.COMMITTEE
+        forum = Purpose.FULL_APPEAL if opened.action.startswith(SELF_GOVERNMENT) else Purpose.COMMITTEE
     else:
         return Purpose.APPEAL, ()
     interested = {opened.proposer, *(appeal.by for appeal in appeals)}

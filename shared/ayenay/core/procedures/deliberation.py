@@ -22,7 +22,8 @@ def ending(proposal: Proposal, round: Round, overdue: bool) -> tuple[Ending, str
     contest, votes = proposal.contest(len(proposal.rounds)), round.tally()
     if round.bound is None:
         tally = contest.count(votes)
-        if tally.result is not Result.PENDING:
+        # A round with nobody to ask is lost from the start, but nobody has rejected anything in it.
+        if tally.result is not Result.PENDING and (votes or not overdue):
             return Ending.WON if tally.result is Result.WON else Ending.LOST, tally.why
         return (Ending.TIMED_OUT, f"the deadline passed, and {tally.why}") if overdue else None
     rule, members = contest.terms, contest.roster.members

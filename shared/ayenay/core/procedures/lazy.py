@@ -14,6 +14,8 @@ def call_to_vote(proposal: Proposal, round: Round, directory: Directory) -> Vote
     """What ends the presumption of consent, and so turns it into an active vote."""
     if objectors := proposal.objectors():
         cause = f"{', '.join(sorted(objectors))} objected"
+    elif proposal.opened.objected_to:
+        cause = "an earlier proposal of it failed over an objection"
     elif failed := round.failures():
         cause = f"{', '.join(sorted(failed))} could not judge it"
     elif gone := [member for member in undelivered(proposal, round) if not directory.serves(member)]:

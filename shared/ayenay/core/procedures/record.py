@@ -95,8 +95,10 @@ class Record(Struct, omit_defaults=True, dict=True):
 
     @property
     def revisit_at(self) -> datetime | None:
-        """The next review date. It waits for as long as anything else is before the voters."""
+        """The next review date. It waits for as long as anything else is, or is about to be, before the voters."""
         if not self.review_dates or self.open_round or self.state in UNDECIDED or self.ratification in UNDER_REVIEW:
+            return None
+        if self.state is State.PROVISIONAL and self.unspent:
             return None
         return datetime.fromtimestamp(min(self.review_dates.values()), UTC)
 
@@ -114,6 +116,12 @@ class Record(Struct, omit_defaults=True, dict=True):
     def nameless(self) -> list[Round]:
         """The rounds whose votes are shown without names, until their deliberation ends."""
         return self.deliberation(len(self.rounds)) if self.opened.rule.anonymous and self.open_round else []
+
+    @property
+    def sealed_since(self) -> int | None:
+        """The entry after which the ledger shows none of its votes, for now."""
+        round = self.open_round
+        return (self.nameless() or [round])[0].seq if round else None
 
     @cached_property
     def _first_contest(self) -> Contest:
@@ -159,6 +167,10 @@ class Record(Struct, omit_defaults=True, dict=True):
         return {
             name for each in rounds for name, cast in each.votes.items() if cast.vote in OBJECTIONS and not cast.shadow
         }
+
+    def challenges(self) -> list[entries.AppealFiled]:
+        """The appeals of others than the proposer."""
+        return [appeal for appeal in self.appeals if appeal.by != self.opened.proposer]
 
     def parties(self) -> set[str]:
         """The members with a part in the decision. They may read its free text."""
