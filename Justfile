@@ -52,6 +52,10 @@ bench-gate *args:
 eval *args:
     python -m benchmarks.gate_eval "$@"
 
+# Measure a round of five judges that each take a second, alone and 200 at once
+bench-rounds *args:
+    python -m benchmarks.rounds "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"

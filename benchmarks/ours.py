@@ -9,10 +9,11 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
 import ayenay
+from ayenay.client.voter import Judge
 from ayenay_services.local.stack import Stack
 from benchmarks.measure import VOTERS, Sample, arguments, cpu_seconds
 
-# All must approve, so that all three votes are committed before the verdict.
+# All must approve, so that every vote is committed before the verdict.
 POLICY = '[councils.default]\nthreshold = "3/3"\n'
 
 
@@ -20,25 +21,27 @@ async def approve(_: ayenay.Ballot) -> ayenay.Vote:
     return ayenay.Vote("approve")
 
 
-async def enrol(stack: Stack) -> None:
+async def enrol(stack: Stack, voters: tuple[str, ...] = VOTERS) -> None:
     async with ayenay.connect(stack.endpoints.nats, stack.home.credentials(stack.endpoints.admin)) as admin:
         await admin.apply_policy(POLICY)
-        for name in ("proposer", *VOTERS):
+        for name in ("proposer", *voters):
             credentials = ayenay.Credentials.generate()
-            enrolment = await admin.enrol(name, credentials.keys, councils=["default"] if name in VOTERS else [])
+            enrolment = await admin.enrol(name, credentials.keys, councils=["default"] if name in voters else [])
             credentials.with_jwt(enrolment.jwt).write(stack.home.creds_file(name))
 
 
 @asynccontextmanager
-async def proposer(stack: Stack) -> AsyncIterator[ayenay.Client]:
-    """A client whose proposals the three voters approve at once."""
+async def proposer(
+    stack: Stack, names: tuple[str, ...] = VOTERS, judge: Judge = approve
+) -> AsyncIterator[ayenay.Client]:
+    """A client whose proposals these voters judge."""
     async with AsyncExitStack() as exits:
         me, *voters = [
             await exits.enter_async_context(ayenay.connect(stack.endpoints.nats, stack.home.credentials(name)))
-            for name in ("proposer", *VOTERS)
+            for name in ("proposer", *names)
         ]
         for voter in voters:
-            exits.callback(asyncio.create_task(voter.serve(vote=approve)).cancel)
+            exits.callback(asyncio.create_task(voter.serve(vote=judge)).cancel)
         yield me
 
 
