@@ -61,6 +61,9 @@ async def test_a_persons_appeal_goes_to_the_committee_and_no_later_one_goes_lowe
     assert [ballot.purpose for ballot in await yew.inbox()] == ["committee"]
     assert (await oak.vote(id, "reject")).state == "approved"
     assert (await pine.vote(id, "reject")).state == "rejected"
+    overturned = await ash.decision(id)
+    assert "2 of the 3 members of the committee" in overturned.why
+    assert overturned.proof.distinct_reasoning.reasoned == ["ash", "birch", "cedar"]
     await ash.appeal(id, "We stand by it.")
     assert (await ash.decision(id)).forum == "committee"
 

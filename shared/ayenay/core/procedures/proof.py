@@ -39,8 +39,8 @@ def prove(proposal: Proposal, erased: Collection[str]) -> Proof | None:
     number = proposal.decided_in
     if proposal.decided_at is None or not proposal.rounds[number - 1].closed:
         return None
-    # A person's override follows the deliberation, and is no part of it.
-    while number > 1 and proposal.rounds[number - 1].purpose is Purpose.OVERRIDE:
+    # What people decide follows the council's deliberation, and is no part of it.
+    while number > 1 and proposal.rounds[number - 1].purpose in (Purpose.OVERRIDE, Purpose.COMMITTEE, Purpose.REVISIT):
         number -= 1
     rounds = proposal.deliberation(number)
     if not any(cast.reason for round in rounds for cast in round.votes.values()):

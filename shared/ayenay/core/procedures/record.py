@@ -141,7 +141,8 @@ class Record(Struct, omit_defaults=True, dict=True):
                 consented = (consented | self.rounds[number - 2].approving()).intersection(terms.veto)
             case Purpose.COMMITTEE:
                 # A committee stands in for the fraction and the families, never for a veto or for people.
-                terms = replace(terms, threshold=f"{majority}/{len(round.approvers)}", families=0)
+                share = f"{majority}/{len(round.approvers)}"
+                terms = replace(terms, council="the committee", threshold=share, families=0)
                 roster = Roster(round.approvers, humans=round.approvers)
             case Purpose.FULL_APPEAL:
                 terms = replace(terms, humans=max(terms.humans, majority))
