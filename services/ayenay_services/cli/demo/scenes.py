@@ -44,6 +44,7 @@ async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[
         janitor = await stage.enrol("janitor")
         spent = await _approved(stage, janitor)
         await _rejected(stage, janitor)
+        await _appealed(stage, janitor)
         await _only_once(stage, janitor, spent)
         await _proved(stage, spent)
         await _outage(stage, janitor)
@@ -54,7 +55,8 @@ def _lay_out(folder: Path) -> None:
     (folder / "backup").mkdir(parents=True)
     (folder / "archive").mkdir()
     (folder / "app.conf").write_text("database = customers.db\nprices = prices.csv\n")
-    for name, age_days in (("build.log", 90), ("customers.db", 45), ("prices.csv", 2), ("debug.log", 60)):
+    ages = {"build.log": 90, "customers.db": 45, "export.csv": 3, "prices.csv": 2, "debug.log": 60}
+    for name, age_days in ages.items():
         (folder / name).write_text(f"the content of {name}\n")
         os.utime(folder / name, (time.time() - age_days * DAY_S,) * 2)
     shutil.copy(folder / "build.log", folder / "backup")
@@ -62,12 +64,15 @@ def _lay_out(folder: Path) -> None:
 
 async def _delete(janitor: Client, path: Path, rationale: str) -> Decision:
     """What an agent does: propose, wait, claim, act, report."""
-    args = {"path": str(path)}
-    proposed = await janitor.propose("fs.delete", args, rationale=rationale, wait=PATIENCE_S)
+    proposed = await janitor.propose("fs.delete", {"path": str(path)}, rationale=rationale, wait=PATIENCE_S)
+    return await _carry_out(janitor, proposed.id, path)
+
+
+async def _carry_out(janitor: Client, id: str, path: Path) -> Decision:
     # Two votes are enough. The third is awaited so that it is shown, and so that its voter still finds the file.
-    decision = await until(lambda: janitor.decision(proposed.id), lambda seen: len(seen.votes) == len(VOTERS))
+    decision = await until(lambda: janitor.decision(id), lambda seen: len(seen.votes) == len(VOTERS) * seen.round)
     if decision.claimable:
-        await janitor.claim(decision.id, args)
+        await janitor.claim(decision.id, decision.args)
         path.unlink()
         await janitor.outcome(decision.id, "succeeded")
     return await janitor.decision(decision.id)
@@ -85,6 +90,17 @@ async def _rejected(stage: Stage, janitor: Client) -> None:
     decision = await _delete(janitor, path, "It is large, and looks unused.")
     kept = path.exists() and decision.state == "rejected"
     stage.tell("It asks to delete a database", f"{path.name} is still there, and the dissent is kept.", kept, decision)
+
+
+async def _appealed(stage: Stage, janitor: Client) -> None:
+    path = stage.folder / "export.csv"
+    refused = await _delete(janitor, path, "It has been sent.")
+    shutil.copy(path, stage.folder / "backup")
+    await janitor.appeal(refused.id, "I have now backed it up.")
+    decision = await _carry_out(janitor, refused.id, path)
+    happened = (refused.state, decision.appeal_result) == ("rejected", "overturned") and not path.exists()
+    ending = f"One voter changed its mind, and {path.name} is gone. Both rounds stay on the record."
+    stage.tell("It is refused again, meets an objection, and appeals", ending, happened, decision)
 
 
 async def _only_once(stage: Stage, janitor: Client, spent: Decision) -> None:
