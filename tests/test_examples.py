@@ -1,4 +1,4 @@
-"""examples/triad does what its README says, as the commands that the README gives."""
+"""Each example does what its README says, as the commands that the README gives."""
 
 import asyncio
 import os
@@ -16,6 +16,7 @@ from tests.support.deployment import clean_environment
 from tests.support.stacks import stopped_afterwards
 
 TRIAD = Path(__file__).parents[1] / "examples" / "triad"
+CHAMBER = TRIAD.with_name("chamber")
 POLICY = (TRIAD / "policy.toml").read_text("utf-8")
 
 
@@ -73,3 +74,24 @@ async def test_the_triads_walk_through_ends_with_the_rejected_change_undone(tmp_
     ):
         assert words in shown
     assert "Traceback" not in shown
+
+
+async def test_the_chambers_members_change_their_minds_both_ways_and_amend_their_charter(tmp_path):
+    folder = shutil.copytree(CHAMBER, tmp_path / "chamber", ignore=shutil.ignore_patterns("home"))
+
+    async with stopped_afterwards(Home(folder / "home")):
+        shown = await follow_the_readme(folder)
+
+    for words in (
+        "approved in round 2 by ash, birch, cedar, elm",
+        "birch from reject to approve in round 2",
+        "| Go to 3 first.",
+        "upheld on appeal",
+        "rejected in round 2 by ash, birch, elm",
+        "elm from approve to reject in round 2",
+        "exit 3",
+        "Policy version 2 is in force.",
+        "nobody objected within the window",
+    ):
+        assert words in shown
+    assert "Traceback" not in shown and "warning" not in shown

@@ -1,4 +1,4 @@
-"""docs/policy.md and docs/outage.md stay true."""
+"""docs/policy.md, docs/outage.md and docs/deliberation.md stay true."""
 
 import re
 from pathlib import Path
@@ -13,10 +13,13 @@ from ayenay.core.procedures.self_review import QUESTIONS
 from ayenay.wire.words import Audit, Trigger, UndoState
 from ayenay_services.platform.settings import load_settings
 
-MANUAL, OUTAGE = ((Path(__file__).parents[2] / "docs" / name).read_text("utf-8") for name in ("policy.md", "outage.md"))
+MANUAL, OUTAGE, DELIBERATION = (
+    (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
+    for name in ("policy.md", "outage.md", "deliberation.md")
+)
 
 
-@pytest.mark.parametrize("page", [MANUAL, OUTAGE], ids=["policy", "outage"])
+@pytest.mark.parametrize("page", [MANUAL, OUTAGE, DELIBERATION], ids=["policy", "outage", "deliberation"])
 def test_every_example_is_a_policy_with_no_dead_rule(page):
     examples = re.findall(r"```toml\n(?!# ayenay.toml)(.*?)```", page, re.DOTALL)
 
