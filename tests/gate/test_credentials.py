@@ -108,3 +108,30 @@ def test_a_signer_soon_has_a_text_that_is_accepted(text):
     twice = REDACTOR.text(REDACTOR.text(text))
 
     assert REDACTOR.text(twice) == twice
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        *({"password": f"{lead}Xk2{middle}9fjqLm3"} for lead in ("", "$", "-", "(", "&") for middle in ("", ")", " ")),
+        {"argv": ["mysql", "--password", "Xk29fjqLm3"]},
+        {"env": [{"name": "DB_PASSWORD", "value": "Xk29fjqLm3"}]},
+        {"password": {"new": "Xk29fjqLm3"}},
+        {"passcode": 29_000_000},
+        {"dsn": "postgres://app:pa#Xk29fjqLm3@db/x"},
+    ],
+)
+def test_a_password_is_found_however_it_is_named(args):
+    assert not any(part in str(redacted(args)) for part in ("Xk2", "fjqLm3", "29000000"))
+
+
+@pytest.mark.parametrize("value", ["$DB_PASSWORD", "${secret.db}", "<yours>", "/run/secrets/db", "required", "", True])
+def test_the_name_of_a_password_is_left_for_the_voters(value):
+    assert redacted({"password": value}) == {"password": value}
+
+
+async def test_a_message_may_quote_a_marker(deployment):
+    quoted = REDACTOR.text("The password: Zx81kQp0..sLw2")
+
+    assert "sLw2" not in quoted
+    assert (await deployment.admin.review("team", quoted)).basis != "wall"

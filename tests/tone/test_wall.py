@@ -126,7 +126,7 @@ def test_spans_are_ordered_and_inert_and_the_quick_pass_misses_none(text, name):
 
     assert all(0 <= each.start < each.end <= len(text) for each in secrets)
     assert all(first.end <= second.start for first, second in pairwise(secrets))
-    assert not any(re.search(r"""[\s"'`;|&$()<>\\*]|\.\.""", each) for each in found(text, name))
+    assert not any(re.search(r"""[\s"'`;|&$()<>\\*]|\.\.""", each.lstrip("$*")) for each in found(text, name))
     if secrets:
         assert may_hold_secret(json.dumps({name: text}, ensure_ascii=False))
 

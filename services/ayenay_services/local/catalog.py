@@ -16,7 +16,7 @@ class Rights(Struct, frozen=True):
 
 
 SERVICES = {
-    "roster": Rights(),
+    "roster": Rights(redacts=True),
     "quorum": Rights(
         [subjects.to("*", topic) for topic in (BALLOT_TOPIC, f"{VERDICT_TOPIC}.*", UNDO_TOPIC)], redacts=True
     ),

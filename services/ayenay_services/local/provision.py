@@ -77,10 +77,10 @@ class Root(msgspec.Struct):
         subscribe = [subjects.request("*", f"{service}.>"), subjects.replies(name) + ">", subjects.EVENTS]
         rights = permissions(publish + SERVICES[service].publish, subscribe + SERVICES[service].subscribe)
         creds = Credentials(own.seed, issue(self.account, "user", public_key(own.seed), name, rights)).text()
-        if service == "roster":
-            return Identity(self.deployment, creds, own.database_password, self.authority(), self.founder)
-        log_seeds = tuple(self.log_seeds) if service == "ledger" else ()
         wall_key = self.wall_key if SERVICES[service].redacts else b""
+        if service == "roster":
+            return Identity(self.deployment, creds, own.database_password, self.authority(), self.founder, (), wall_key)
+        log_seeds = tuple(self.log_seeds) if service == "ledger" else ()
         return Identity(self.deployment, creds, own.database_password, log_seeds=log_seeds, wall_key=wall_key)
 
     def database_passwords(self) -> dict[str, str]:

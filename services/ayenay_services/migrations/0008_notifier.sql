@@ -46,7 +46,7 @@ CREATE TABLE notifier.suppressions (
     at      timestamptz NOT NULL,
     kind    text NOT NULL,
     sender  text,
-    message text,
+    message text COLLATE "C",
     rule    text NOT NULL,
     why     text NOT NULL,
     PRIMARY KEY (seq, channel)
@@ -98,6 +98,14 @@ CREATE TABLE notifier.reviews (
 CREATE VIEW notifier.undelivered AS
 SELECT DISTINCT message AS id FROM notifier.outbox WHERE state = 'waiting' AND message IS NOT NULL;
 
+-- Messages that passed the gate, and have not reached everyone that they were for.
+CREATE VIEW notifier.unheard AS
+SELECT message AS id FROM notifier.suppressions UNION ALL
+SELECT message FROM notifier.outbox WHERE state IN ('dead', 'dropped');
+CREATE INDEX ON notifier.suppressions (message);
+CREATE INDEX ON notifier.outbox (message) WHERE state IN ('dead', 'dropped');
+
+GRANT SELECT ON notifier.unheard TO ayenay_tone;
 GRANT USAGE ON SCHEMA notifier TO ayenay_service;
 GRANT SELECT ON notifier.undelivered TO ayenay_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA notifier TO ayenay_notifier;

@@ -14,7 +14,7 @@ from ayenay_services.notifier.destinations import Destination
 from ayenay_services.notifier.rules import Failure
 from ayenay_services.notifier.store import Address, Due, Lease
 from ayenay_services.platform.database import Database
-from ayenay_services.platform.wall import find_secrets
+from ayenay_services.platform.wall import find_whole_secrets
 
 log = structlog.get_logger()
 
@@ -81,9 +81,10 @@ class Courier:
         async with self._database.connection() as db:
             if not isinstance(result, Failure):
                 return None if await store.record(db, lease, due.id, *result) else 0
-            pause_s = rules.retry_in_s(result, due.failures + 1, due.age)
+            failures = rules.count(result, due.failures)
+            pause_s = rules.retry_in_s(result, failures, due.age)
             state = "dead" if pause_s is None else "waiting"
-            await store.record(db, lease, due.id, state, due.sent_chars, due.failures + 1, result.why)
+            await store.record(db, lease, due.id, state, due.sent_chars, failures, result.why)
         where = {"channel": lease.channel, "destination": lease.destination}
         log.warning("a letter was not delivered", letter=due.id, state=state, error=result.why, **where)
         return pause_s or 0
@@ -103,7 +104,7 @@ def _send(destination: Destination, due: Due) -> tuple[str, int] | Failure:
 def _without_secrets(notice: str) -> str:
     """Nobody could reword a notice that was held, so it goes without the credential."""
     pieces, start = [], 0
-    for secret in sorted(find_secrets(notice), key=lambda secret: secret.start):
+    for secret in find_whole_secrets(notice):
         pieces += [notice[start : secret.start], "[credential removed]"]
-        start = max(start, secret.end)
+        start = secret.end
     return "".join(pieces) + notice[start:]

@@ -186,6 +186,11 @@ class Failure(Struct, frozen=True):
     retry_after_s: float = 0
 
 
+def count(failure: Failure, before: int) -> int:
+    """Throttling lengthens the wait, but leaves a letter half of its tries."""
+    return before if failure.throttled and before >= _MOST_FAILURES // 2 else before + 1
+
+
 def retry_in_s(failure: Failure, failures: int, age: timedelta) -> float | None:
     """The wait after this many failures in a row, or None for a dead letter."""
     if failure.final or (age >= _LONGEST_THROTTLING if failure.throttled else failures >= _MOST_FAILURES):

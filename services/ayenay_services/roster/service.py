@@ -3,6 +3,9 @@
 import asyncio
 from functools import lru_cache
 
+from msgspec import Raw
+from msgspec.structs import replace
+
 from ayenay.client.credentials import Credentials
 from ayenay.client.link import Link
 from ayenay.core.directory import Directory, Rulebook
@@ -13,7 +16,7 @@ from ayenay.wire.entries import DeploymentFounded, MemberEnrolled
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Enrolment, Explanation, PolicyView
 from ayenay.wire.words import Kind, Member, Role
-from ayenay_services.platform.redaction import refuse_credential
+from ayenay_services.platform.redaction import Redactor, refuse_credential
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.scanning import check_pattern
 from ayenay_services.roster import advice, rules
@@ -45,6 +48,7 @@ class Roster:
         if identity.authority is None or identity.founder is None:
             raise Error(Code.BAD_SETTINGS, "the roster's secrets lack the broker's authority or the founder")
         self._runtime = runtime
+        self._redactor = Redactor(runtime.identity.wall_key)
         self._authority = identity.authority
         self._founder = identity.founder
         self.journal = runtime.journal(RosterStore())
@@ -103,6 +107,7 @@ class Roster:
         return await _policy_view(await self._directory(sender))
 
     async def explain(self, sender: str, request: roster.ExplainPolicy) -> Explanation:
+        request = replace(request, args=Raw(self._redactor.arguments("args", request.args).text))
         return advice.explain(await self._directory(sender), sender, request)
 
     async def _directory(self, sender: str) -> Directory:

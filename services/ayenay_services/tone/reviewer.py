@@ -26,7 +26,7 @@ _ARTIFACTS = {
 }
 _CONDUCT = {
     "debug_text": "test output, a placeholder, a trace or a note to self that was not meant for a reader",
-    "repeat": "it says again what a recent message said, and nobody asked for that",
+    "repeat": "it says again what a recent message said, unasked; a reply was asked for",
     "style": "it goes against the operator's style",
     "jargon": "terms from inside the system that this audience cannot be expected to know",
     "needless_alert": "an alarm about internal health that neither affects the reader nor asks anything of them",

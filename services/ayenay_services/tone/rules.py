@@ -50,6 +50,8 @@ def on_the_floor(findings: Sequence[Finding], fault: str | None = None) -> Revie
         return Review(True, "floor", fault=fault, degraded=bool(fault))
     first = findings[0]
     issue = f"It shows something technical ({first.rule.replace('_', ' ')}). Say in plain words what it means."
+    if fault:
+        issue += " The model may yet pass it, so discard it if you send another."
     return Review(False, "floor", first.rule, (first.start, first.end), issue, fault, bool(fault), retry=bool(fault))
 
 

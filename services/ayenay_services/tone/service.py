@@ -50,7 +50,7 @@ class Post:
         """A message is stored before any model is asked, so that no crash loses it."""
         draft, audience = request.message, self._audience(request.message)
         id = sha256(f"{sender} {request.key}".encode()).hexdigest()[:20]
-        text = self._reviews.redactor.text(draft.text)
+        text = str(self._reviews.redactor.optional("the message", draft.text))
         [digest], texts = signing.attach(text)
         async with self._runtime.reading(sender) as (_, directory):
             policy = directory.rulebook.policy.tone

@@ -52,8 +52,9 @@ ORDER BY seq LIMIT $3
 """
 _RECENT = """
 SELECT sender, at, attachments.body FROM (
-    SELECT seq, sender FROM tone.messages WHERE state = 'cleared' AND channel = $1 ORDER BY seq DESC LIMIT $2
-) AS latest JOIN journal.attachments USING (seq) JOIN journal.entries USING (seq) ORDER BY seq
+    SELECT id, seq, sender FROM tone.messages WHERE state = 'cleared' AND channel = $1 ORDER BY seq DESC LIMIT $2
+) AS latest JOIN journal.attachments USING (seq) JOIN journal.entries USING (seq)
+WHERE NOT EXISTS (SELECT FROM notifier.unheard WHERE unheard.id = latest.id) ORDER BY seq
 """
 
 _encode = msgspec.json.Encoder().encode

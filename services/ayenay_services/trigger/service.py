@@ -48,6 +48,7 @@ class Raiser:
 
     async def signal(self, sender: str, request: Signal) -> Signalled:
         refuse_credential("the subject", request.subject)
+        refuse_credential("the key", request.key)
         limits.check_text("the detail", request.detail)
         async with self._runtime.reading(sender) as (db, directory), db.transaction():
             occasion = rules.from_signal(sender, request, await db.fetchval("SELECT now()"))

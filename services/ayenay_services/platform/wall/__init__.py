@@ -37,8 +37,12 @@ _RULES = (
 _ESCAPE = r"\\[u/]"
 _HINTS = compiled("|".join((_ESCAPE, context.HINT, *TOKENS.values(), *WEBHOOKS)))
 _TELLING_NAME = compiled(rf"(?:{context.PASSWORD_NAME}|{context.SECRET_NAME}|(?i:authorization|^pass))$")
-_INERT = re.compile(r"(?:[\w+/@%^!#~:-]|\.(?!\.))+(?:=+(?![\w/]))?")
+_INERT = re.compile(r"[$*]?(?:[\w+/@%^!#~:-]|\.(?!\.))+(?:=+(?![\w/]))?")
 _NAME_CHARS = 32
+_REST = re.compile(r"""(?![@/])[^\s"'`]{0,200}[^\s"'`.,;:?!)\]}]""")
+
+MARKER_OPENING = "[ayenay:secret:"
+_MARKER = re.compile(rf"{re.escape(MARKER_OPENING)}[a-z0-9_+-]{{1,64}}:[0-9a-f]{{32}}\]")
 
 
 @cache
@@ -53,6 +57,8 @@ def may_hold_secret(text: str) -> bool:
 
 def find_secrets(text: str, name: str = "") -> list[Secret]:
     """Sorted, and not overlapping. `name` is the JSON key whose value this text is."""
+    if MARKER_OPENING in text:
+        text = _MARKER.sub(lambda marker: "<" * len(marker[0]), text)
     # A value under a telling name is read as the assignment that it amounts to.
     lead = f'{name[-_NAME_CHARS:]}="' if name and _TELLING_NAME.search(utf8(name)) else ""
     if lead.lower() == 'pass="':
@@ -65,6 +71,19 @@ def find_secrets(text: str, name: str = "") -> list[Secret]:
         elif start >= 0:
             found.append(Secret(secret.kind, start, end))
     return found
+
+
+def find_whole_secrets(prose: str) -> list[Secret]:
+    """In a text that nothing will run, a span goes on to the end of its word."""
+    whole: list[Secret] = []
+    for secret in find_secrets(prose):
+        rest = _REST.match(prose, secret.end)
+        end = rest.end() if rest else secret.end
+        if whole and secret.start < whole[-1].end:
+            whole[-1] = Secret(whole[-1].kind, whole[-1].start, max(end, whole[-1].end))
+        else:
+            whole.append(Secret(secret.kind, secret.start, end))
+    return whole
 
 
 def _candidates(text: str) -> Iterator[Secret]:

@@ -11,6 +11,7 @@ HINT = r"(?i:pass|pwd|secret|token|credential|authorization|bearer|key|sig=|iden
 _KEY_USE = any_of("api access secret private signing encryption master account license auth client app subscription")
 PASSWORD_NAME = r"(?i:pass(?:word|wd|phrase|code)|_pass|_pwd|\b(?-i:[Pp]wd))"
 SECRET_NAME = rf"(?i:secret|token|credentials?|{_KEY_USE}[_-]?key|secret_key_base)"
+PASSWORD_KEY = re.compile(r"(?i)pass(?:word|wd|phrase|code)$")
 # These tokens are cursors and labels, which give no access.
 HARMLESS_NAME = re.compile(
     r"(?i)(?:page|next|continuation|pagination|sync|idempotency|client|request|cancel|lock|fencing|[be]os)[_-]?token"
@@ -25,7 +26,8 @@ _OWNER = r"(?: (?:for|of|to|on)(?: [\w@.'-]+){1,4}?)?"
 _IS = r"(?:(?: is| was| will be|'s)(?: now| still)?:?|(?: is| was| has been)? (?:(?:re)?set|changed) to| to|:)"
 
 _REFERENCE = re.compile(
-    r"[$%<{\[(*-]|(?:\.\.?|~)/|/[a-z]+(?:/|$)|@[a-z./-]+$|[A-Za-z]:$|\w+://|(?:arn|env|file|vault|ref|secrets?|projects|sha\d+)[:/]"
+    r"\$(?:[A-Z_][A-Z0-9_]*\b|[A-Za-z_]+\b|\d\b|[{($]|$)|%(?:\w+%|[({]|[a-z]$)|[<{\[(]|\*\*|-(?:-|[A-Za-z-]*$)"
+    r"|(?:\.\.?|~)/|/[a-z]+(?:/|$)|@[a-z./-]+$|[A-Za-z]:$|\w+://|(?:arn|env|file|vault|ref|secrets?|projects|sha\d+)[:/]"
     r"|[A-Z]+(?:_[A-Z0-9]+)+$|[A-Za-z_.]+[(\[]|[A-Za-z_]+(?:\.[A-Za-z_]+)+$|(?i:your|example|placeholder|redacted|xxx)"
 )
 _SETTING = re.compile(
@@ -44,6 +46,13 @@ def is_literal(value: str) -> bool:
 
 def is_password(value: str) -> bool:
     return len(value) >= 4 and is_literal(value) and not _SETTING.fullmatch(value)
+
+
+def is_all_a_password(name: str, value: str) -> bool:
+    """Under such a JSON key, a value is one to its end, whatever characters it has."""
+    return bool(PASSWORD_KEY.search(name[-16:])) and is_password(
+        value if value[-1:] in ")]}>" else value.lstrip("<{[(")
+    )
 
 
 def is_unlike_a_word(value: str) -> bool:
@@ -65,6 +74,7 @@ def is_header_value(value: str) -> bool:
 # The kind, a pattern whose group is the value, and the test that the value must pass.
 IN_CONTEXT: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
     ("url_password", r"""://[^\s/:@"'\\?#]*:([^\s/"'\\?#]+)@""", is_literal),
+    ("url_password", r"""://[^\s/:@"'\\?#]*:([^\s/"'\\?#]*[^\s/"'\\?#0-9][^\s/"'\\?#]*#[^\s/"'\\?]*)@""", is_literal),
     ("authorization", rf"(?i:authorization){_BECOMES}{_SCHEME} +{_VALUE}", is_header_value),
     ("authorization", rf"(?i:authorization{_BECOMES}|\bbearer +){_VALUE}", is_random),
     ("signed_url", r"(?:[?&]sig=)([\w%+/=-]{32,})", is_random),

@@ -19,7 +19,7 @@ from ayenay.wire.entries import ProposalAmended, ProposalOpened, ProposalWithdra
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Propose
 from ayenay.wire.words import Attachment, Execution, State
-from ayenay_services.platform.redaction import Redactor
+from ayenay_services.platform.redaction import Redactor, refuse_credential
 
 _OBJECTIONS_SHOWN = 5
 
@@ -69,6 +69,8 @@ class Content(Struct, frozen=True):
 def read_content(request: Propose, redactor: Redactor) -> Content:
     """Policy, voters and the ledger all see it with markers in the place of credentials."""
     check_action(request.action)
+    refuse_credential("the key", request.key)
+    refuse_credential("the revision", request.revision)
     undo = request.undo
     if undo:
         check_action(undo.action)
