@@ -197,3 +197,17 @@ async def test_a_dissents_review_date_brings_the_decision_back(chamber):
     revisited = await chamber.round(id, "rr---")
     assert (revisited.advice, revisited.state, await ash.inbox()) == ("rejected", "approved", [])
     assert json.loads((await cli("log", "--to-revisit", "--json")).out)[0]["id"] == id
+
+
+async def test_an_approval_that_did_not_deliberate_cannot_stand_in_for_a_revoked_one(chamber):
+    ash, birch, cedar, elm, fir = await chamber.convene("rounds = 2\nproof = true")
+    id = (await chamber.bot.propose("job")).id
+    for member in (ash, birch, cedar, elm):
+        await member.vote(id, "reject" if member is elm else "approve", reason=f"So thinks {member.name}.")
+    for _ in range(2):
+        await fir.vote(id, "approve")
+    assert (await chamber.round(id, "aaar-", reply=True)).state == "approved"
+
+    await chamber.admin.revoke("ash")
+
+    assert (await chamber.bot.decision(id)).obstacle.code == "approver_revoked"

@@ -33,6 +33,8 @@ class = "critical"
 action = "fs.move"
 class = "routine"
 """
+CHANNEL = "team"
+SETTINGS = f"[channels.{CHANNEL}]\ncouncils = []\n"
 
 
 async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[dict[str, Any]]:
@@ -47,6 +49,7 @@ async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[
         await _appealed(stage, janitor)
         await _only_once(stage, janitor, spent)
         await _proved(stage, spent)
+        await _gated(stage, janitor)
         await _outage(stage, janitor)
     return stage.scenes
 
@@ -128,6 +131,16 @@ async def _proved(stage: Stage, spent: Decision) -> None:
         f" A copy with the proposer's name changed fails at {refusal}."
     )
     stage.tell("An auditor checks the receipt of the first decision", ending, refusal is not None)
+
+
+async def _gated(stage: Stage, janitor: Client) -> None:
+    technical, plain = (
+        "I ran rm -f /srv/files/build.log to free some space.",
+        "I deleted an old log to free some space.",
+    )
+    held, review = await janitor.send(CHANNEL, technical), await janitor.review(CHANNEL, plain)
+    ending = f'"{technical}" is {held.state} (rule: {held.review and held.review.rule}). "{plain}" passes.'
+    stage.tell("The agent tells the team what it did", ending, held.state == "held" and review.passed)
 
 
 async def _outage(stage: Stage, janitor: Client) -> None:

@@ -27,7 +27,9 @@ def ending(proposal: Proposal, round: Round, overdue: bool) -> tuple[Ending, str
             return Ending.WON if tally.result is Result.WON else Ending.LOST, tally.why
         return (Ending.TIMED_OUT, f"the deadline passed, and {tally.why}") if overdue else None
     rule, members = contest.terms, contest.roster.members
-    approving = proof.deliberated(proposal, round.approving()) if rule.proof else round.approving()
+    approving = (
+        proof.deliberated(proposal, round.approving(), len(proposal.rounds)) if rule.proof else round.approving()
+    )
     lacking = contest.shortfall(approving)
     if round.step >= rule.min_rounds:
         if lacking is None:

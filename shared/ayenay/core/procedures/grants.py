@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ayenay.core.directory import Directory
+from ayenay.core.procedures.proof import deliberated
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.states import UNDECIDED
 from ayenay.wire.entries import GlassBroken
@@ -74,6 +75,8 @@ def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
         return [] if proposal.exception.by in approvers else [proposal.exception.by]
     contest, round = proposal.contest(proposal.decided_in), proposal.rounds[proposal.decided_in - 1]
     approving = round.approving()
+    if contest.terms.proof and round.bound is not None:
+        approving = deliberated(proposal, approving, proposal.decided_in)
     seated = {*contest.terms.veto, *approvers, *round.approvers}
     seated.update(() if proposal.basis is Basis.OVERRIDE else proposal.opened.roster.members)
     gone = {each for each in approving | contest.consented if each not in seated or not directory.serves(each)}

@@ -18,12 +18,12 @@ def wording(reason: str) -> str:
     return sha256(_NOT_A_WORD.sub(" ", reason.casefold()).strip().encode()).hexdigest()[:32]
 
 
-def deliberated(proposal: Proposal, approving: Set[str]) -> set[str]:
+def deliberated(proposal: Proposal, approving: Set[str], number: int) -> set[str]:
     """Those approvals that count where a rule demands the proof.
 
     It is asked of each approver and not of the council, so that no dissenter can block by saying nothing.
     """
-    rounds = proposal.deliberation(len(proposal.rounds))
+    rounds = proposal.deliberation(number)
     engaged = {reply.member for reply in _replies(rounds)}
 
     def took_part(member: str) -> bool:
