@@ -67,5 +67,5 @@ def locate(url: str | None, creds: Creds | None, member: str | None) -> tuple[st
     url = url or Home().endpoints().nats
     if creds is None:
         home = Home()
-        return url, home.credentials(member or home.endpoints().admin)
+        return url, home.credentials(home.endpoints().admin if member is None else member)
     return url, creds if isinstance(creds, Credentials) else Credentials.read(creds)
