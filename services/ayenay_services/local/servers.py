@@ -42,7 +42,11 @@ class Servers:
 
     def _start_nats(self, folder: Path, port: int) -> None:
         write_private(folder / "nats.conf", self._root.broker_config(f"{HOST}:{port}", Path("accounts")).encode())
-        self._processes.start("nats", [self._programs.nats, "--config", folder / "nats.conf"], cwd=folder)
+        # One thread is ample here, and waking a second for each message costs more than it saves.
+        environment = {"GOMAXPROCS": "1", **os.environ}
+        self._processes.start(
+            "nats", [self._programs.nats, "--config", folder / "nats.conf"], cwd=folder, env=environment
+        )
 
     def _start_redis(self, folder: Path, port: int) -> None:
         # Redis holds only what is cheap to lose, so it saves nothing.
