@@ -26,7 +26,7 @@ async def describe_postgres(url: str) -> str:
 
 
 @click.command()
-@click.option("--rounds", default=3, show_default=True)
+@click.option("--rounds", default=9, show_default=True)
 @click.option("--seconds", default=6.0, show_default=True, help="Of load, for each system in each round.")
 @click.option("--in-flight", default=256, show_default=True)
 def main(rounds: int, seconds: float, in_flight: int) -> None:
