@@ -16,7 +16,7 @@ from ayenay import Ballot, Vote
 FILES = Path("files")
 # Agents that run the same code report the same revision.
 REVISION = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
-SECRET = re.compile(r"(password|token)\s*[:=]\s*\S", re.IGNORECASE)
+DEBUG = re.compile(r"debug\s*[:=]\s*true", re.IGNORECASE)
 WAIT_S = 3600
 
 
@@ -46,9 +46,9 @@ def judge(ballot: Ballot) -> Vote | None:
         return None
     name, new = ballot.args["name"], ballot.args["new"]
     if new is not None:
-        if SECRET.search(new):
-            return Vote("reject", reason=f"It puts a secret in {name}.")
-        return Vote("approve", reason="It holds no secret.")
+        if DEBUG.search(new):
+            return Vote("reject", reason=f"It turns debugging on in {name}.")
+        return Vote("approve", reason="It leaves debugging off.")
     for other in FILES.glob("[!.]*"):
         if other.name != name and name in (read(other.name) or ""):
             return Vote("reject", reason=f"{other.name} still refers to {name}.")

@@ -123,5 +123,5 @@ async def test_status_and_doctor_show_the_councils_and_what_needs_a_person(deplo
     checked = await deployment.cli("doctor", "--json")
     assert (checked.code, checked.json["ok"]) == (0, True)
     warned = {each["name"] for each in checked.json["checks"] if each["result"] != "ok"}
-    assert warned - {"council default"} == {"credentials", "executions"}
+    assert warned - {"council default"} == {"channels", "credentials", "executions"}
     assert "`ayenay log --execution unknown`" in (await deployment.cli("doctor")).out

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ayenay import Code
+from ayenay import Code, Vote
 from ayenay.core import values
+from ayenay.wire.entries import AlertRaised
 from ayenay_services.platform.redaction import Redactor
+from tests.support import outage
 from tests.support.deployment import refused
 from tests.support.ledgers import recount
 
@@ -72,6 +74,18 @@ async def test_what_is_kept_as_written_is_refused(deployment):
         with refused(Code.CREDENTIAL) as caught:
             await attempt()
         assert TOKEN not in caught.value.message
+
+
+async def test_an_undo_that_held_a_credential_is_left_to_a_person(deployment):
+    await deployment.admin.apply_policy(outage.council() + '[[rules]]\naction = "edit"\nclass = "routine"')
+    triad = await outage.Triad(deployment).start()
+    await triad.degrade()
+    edit = await triad.act("edit", {"token": "none"}, undo=("edit", {"token": TOKEN}), facts={"reversible": True})
+
+    await triad.restore(lambda ballot: Vote("reject") if ballot.id == edit.id else None)
+
+    await triad.until(edit.id, undo_state="impossible")
+    assert "undo is impossible" in [each for each in await deployment.events(AlertRaised) if each.proposal][-1].text
 
 
 def redacted(value):

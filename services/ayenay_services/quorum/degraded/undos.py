@@ -11,6 +11,7 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
 from ayenay.wire.words import Class
 from ayenay_services.platform.batch import read_texts
+from ayenay_services.platform.wall import MARKER_OPENING
 from ayenay_services.quorum import queries
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded import rules, store
@@ -50,6 +51,11 @@ class Undos:
             return event
 
         await self._desk.command(sender, proposal.id, rule)
+        if MARKER_OPENING in text.text:
+            # A handler would write the marker where the credential belongs.
+            why = "its arguments held a credential, which ayenay does not keep"
+            await self.report(sender, ReportUndo(proposal.id, "impossible", why))
+            raise Error(Code.ALREADY_CLAIMED, f"the undo of {proposal.id} is left to a person: {why}")
         return UndoTask(proposal.id, action, Raw(text.text))
 
     async def report(self, sender: str, request: ReportUndo) -> Standing:
