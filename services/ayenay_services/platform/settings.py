@@ -121,6 +121,13 @@ class Reviewer(Model, frozen=True, kw_only=True):
         return max(1, self.concurrency // 4)
 
 
+class Consulting(Struct, frozen=True):
+    """How a summa is made: by `model` if there is one, and else by the local models, from `folder` if it is named."""
+
+    model: Model | None = None
+    folder: Path | None = None
+
+
 class Settings(Struct, frozen=True):
     """What is left out of the first four is taken from the local stack."""
 
@@ -135,6 +142,7 @@ class Settings(Struct, frozen=True):
     checks: dict[str, tuple[Check, ...]] = {}
     agents: dict[str, Agent] = {}
     tone: Reviewer | None = None
+    consult: Consulting = Consulting()
 
     def __post_init__(self) -> None:
         for name, agent in self.agents.items():

@@ -1,0 +1,1 @@
+"""Isolated consultation, and the summa."""

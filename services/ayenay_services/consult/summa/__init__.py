@@ -1,0 +1,1 @@
+"""Makes a summa of a panel's answers."""
