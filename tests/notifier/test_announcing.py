@@ -48,6 +48,25 @@ async def test_an_outage_yields_one_activation_one_restoration_and_one_summary(p
     ]
 
 
+async def test_a_summary_keeps_its_place_among_messages_however_far_behind_the_notifier_is(post, receivers):
+    deployment = post.deployment
+    await deployment.start_services("quorum")
+    await (await post.start("json")).aclose()
+    ash, birch, _ = await deployment.council()
+    decision = await ash.propose("db.drop")
+    await deployment.admin.break_glass(decision.id, "the disk is full")
+    await ash.claim(decision.id, {})
+    await ash.outcome(decision.id, "succeeded")
+    await post.say("Before.")
+    await birch.ratify(decision.id)
+    await post.say("After.")
+
+    await post.start("json")
+    await post.settled()
+
+    assert titles(receivers) == ["emergency", "From bot", "ratification summary", "From bot"]
+
+
 async def test_repeats_acknowledgements_and_loops_are_logged_and_not_sent(post, receivers):
     await post.start("json")
     for text in "The import is done.", "the import  is DONE.", "Standing by.":

@@ -1,7 +1,8 @@
 """Turns entries of the ledger into letters, or into a record of why there are none."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from itertools import groupby
 
 import structlog
 
@@ -17,7 +18,8 @@ from ayenay_services.platform.settings import Channel
 
 log = structlog.get_logger()
 
-FOLLOWED = (MessageCleared, AlertRaised, ReviewOpened, ReviewReferred, ReviewConcluded)
+_REVIEW_EVENTS = (ReviewOpened, ReviewReferred, ReviewConcluded)
+FOLLOWED = (MessageCleared, AlertRaised, *_REVIEW_EVENTS)
 
 _HEADLINES = {
     "activation": "a council is degraded",
@@ -37,7 +39,15 @@ class Intake:
         self._destinations = destinations
         self._first_seqs = first_seqs
 
-    async def take(self, db: Connection, entry: Entry, directory: Directory) -> None:
+    async def take(self, db: Connection, entries: Iterable[Entry], directory: Directory, now: datetime) -> None:
+        """A summary goes before whatever followed its last review in the ledger, however many entries come at once."""
+        for of_reviews, run in groupby(entries, lambda entry: isinstance(entry.event, _REVIEW_EVENTS)):
+            for entry in run:
+                await self._take(db, entry, directory)
+            if of_reviews:
+                await self.summarise(db, now)
+
+    async def _take(self, db: Connection, entry: Entry, directory: Directory) -> None:
         match event := entry.event:
             case MessageCleared():
                 await self._message(db, entry, event, directory)

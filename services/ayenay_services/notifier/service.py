@@ -46,9 +46,7 @@ class Notifier:
         async with self._runtime.reading() as (_, directory):
             pass
         now = await memory.take_turn(db)
-        for stored in entries:
-            await self._intake.take(db, decode_entry(stored.body), directory)
-        await self._intake.summarise(db, now)
+        await self._intake.take(db, [decode_entry(stored.body) for stored in entries], directory, now)
         await self._wake_courier(db)
 
     async def sweep(self) -> None:
