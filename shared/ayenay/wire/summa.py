@@ -36,6 +36,11 @@ class Answer(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     # The node has seen another's answer to this round.
     saw_draft: bool = False
 
+    @property
+    def passages(self) -> tuple[str, ...]:
+        """All that is summed up. A quotation stands within one of them."""
+        return tuple(each for each in (self.position or "", *self.claims, self.text, *self.missing) if each.strip())
+
 
 class Said(Struct, frozen=True):
     node: str
@@ -138,3 +143,5 @@ class Summa(Struct, frozen=True):
     partial: tuple[Partial, ...]
     emergence: tuple[Emergence, ...]
     meta: Meta
+    # Every stated position, also one that no other node shared or denied.
+    positions: tuple[Quote, ...] = ()
