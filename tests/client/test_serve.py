@@ -53,13 +53,16 @@ async def test_a_judge_that_fails_casts_no_vote_and_is_asked_again(deployment, p
 
 async def test_a_judge_that_passes_is_not_asked_again_and_the_ballot_stays_open(deployment, pair):
     ash, bot = pair
-    seen = []
+    seen, asked = [], asyncio.Event()
 
     async def judge(ballot):
         seen.append(ballot.id)
+        asked.set()
 
     deployment.serve(ash, vote=judge)
-    decision = await bot.propose("job", wait=1)
+    id = (await bot.propose("job")).id
+    await asked.wait()
+    decision = await bot.decision(id, wait=0.5)
 
     assert (decision.state, seen) == ("pending", [decision.id])
 

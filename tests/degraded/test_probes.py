@@ -1,6 +1,7 @@
 """Who counts as reachable."""
 
 import asyncio
+import re
 import sys
 from itertools import count
 
@@ -9,7 +10,7 @@ from ayenay.wire.entries import ModeChanged
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.settings import Check
 from tests.support import outage
-from tests.support.deployment import Deployment, eventually, refused
+from tests.support.deployment import Deployment, refused
 from tests.support.ledgers import recount
 
 
@@ -68,8 +69,8 @@ async def test_a_flapping_voter_keeps_the_council_out_of_degraded_mode_until_a_p
     triad = await outage.Triad(deployment).start()
     birch, probed = triad.others[0], count()
     triad.take_away()
-    triad.bring_back(outage.pass_on, birch, healthy=lambda: next(probed) % 5 == 0)
-    await triad.settles(lambda health: "over 2s" in health.unreachable.get("cedar", ""))
+    triad.bring_back(outage.pass_on, birch, healthy=lambda: next(probed) % 2 == 0)
+    await triad.settles(lambda health: re.search(r"over ([2-9]|\d\d)s", health.unreachable.get("cedar", "")))
     assert await deployment.events(ModeChanged) == []
 
     await deployment.admin.apply_policy(outage.council(degrade_after="1h"))
@@ -125,12 +126,10 @@ async def test_a_voter_whose_first_word_is_that_it_is_down_never_gave_its_counci
     ash = await deployment.member("ash", "ops")
     deployment.exits.callback(asyncio.create_task(keep_asking(ash)).cancel)
 
-    async def health_is(quorum):
-        return (await deployment.admin.health())["ops"].quorum is quorum
-
-    await eventually(lambda: health_is(True))
+    triad = outage.Triad(deployment)
+    await triad.settles(lambda health: health.quorum)
     deployment.serve(ash, healthy=lambda: False)
-    await eventually(lambda: health_is(False))
+    await triad.settles(lambda health: "cannot judge" in health.unreachable.get("ash", ""))
 
     with refused("wrong_state", "never"):
         await deployment.admin.degrade("ops")

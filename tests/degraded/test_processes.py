@@ -14,6 +14,7 @@ from redis.asyncio import Redis
 from ayenay.wire.entries import AlertRaised, ModeChanged
 from tests.support import outage
 from tests.support.deployment import clean_environment
+from tests.support.journals import skip
 from tests.support.ledgers import recount, verify
 from tests.support.stacks import kill, pids
 
@@ -39,7 +40,7 @@ async def mode_changes(deployment):
 
 
 async def test_two_voters_are_killed_and_what_was_done_without_them_is_settled_and_proved(supervised, tmp_path):
-    policy = outage.council(window="3s", decisions=5, probe_every="200ms", degrade_after="1s")
+    policy = outage.council(window="1m", decisions=5, probe_every="200ms", degrade_after="1s")
     await supervised.admin.apply_policy(policy + outage.CLASSES)
     triad, page = outage.Triad(supervised), tmp_path / "page.md"
     triad.proposer, *_ = await supervised.council("ops")
@@ -73,6 +74,9 @@ async def test_two_voters_are_killed_and_what_was_done_without_them_is_settled_a
     await triad.until(good.id, ratification="ratified", ratification_basis="votes")
     await triad.until(bad.id, ratification="rejected", undo_state="done")
     assert page.read_text() == "as it was"
+    await triad.until(urgent.id, ratification="ratified")
+    await triad.delivered(quiet.id)
+    await skip(supervised, minutes=1)
     await triad.until(quiet.id, ratification="ratified", ratification_basis="silence")
     await triad.until(ignored.id, ratification="overdue")
     await triad.until(critical.id, state="approved", basis="votes")
@@ -83,7 +87,7 @@ async def test_two_voters_are_killed_and_what_was_done_without_them_is_settled_a
     alerts = {each.alert: each.text for each in await supervised.events(AlertRaised)}
     assert "birch does not answer" in alerts["activation"]
     assert re.search(rf"Back: (birch|cedar).* Emergencies taken: emergency \({urgent.id[:8]}\)", alerts["restoration"])
-    assert "await ratification: 5, within 3s" in alerts["restoration"]
+    assert "await ratification: 5, within 1m" in alerts["restoration"]
     assert (await supervised.cli("ratify", ignored.id[:8], "--json")).json["ratification"] == "ratified"
 
     [key] = await supervised.admin.ledger_keys()

@@ -23,7 +23,8 @@ async def test_a_round_that_is_open_in_an_outage_stays_sealed_and_verifies(deplo
     assert (await recount(deployment)).sealed == 2  # The vote and the self-review.
     [key] = await admin.ledger_keys()
     assert verify(json.loads(msgspec.json.encode(await admin.receipt(waiting.id))), key).decision["votes"] == []
-    assert (await admin.vote(waiting.id, "approve")).state == "provisional"
+    await admin.vote(waiting.id, "approve")
+    await triad.until(waiting.id, state="provisional")
     await recount(deployment)
 
 

@@ -1,17 +1,17 @@
 """Windows, undos, objections and erasure, as the services keep them."""
 
-import asyncio
-
 from ayenay import Impossible, Vote
 from ayenay.wire.degraded import EndWindow, OfferUndo
 from ayenay.wire.entries import UndoClaimed
 from tests.support import outage
-from tests.support.deployment import refused
+from tests.support.deployment import eventually, refused
+from tests.support.journals import skip
 from tests.support.ledgers import recount
 
 
 async def test_racing_handlers_undo_each_once_newest_first_and_a_person_settles_the_rest(deployment, triad):
     admin, started = deployment.admin, []
+    await admin.apply_policy(outage.council(undo_grace="1h") + outage.CLASSES)
     await deployment.start_services("quorum", "ratifier")
     await triad.degrade()
     bot = await deployment.member("bot")
@@ -19,6 +19,7 @@ async def test_racing_handlers_undo_each_once_newest_first_and_a_person_settles_
     async def act(ending):
         decision = await bot.propose("routine", {"ending": ending}, undo=("routine", {"ending": ending}))
         await triad.proposer.vote(decision.id, "approve")
+        await triad.until(decision.id, state="provisional")
         await bot.claim(decision.id, {"ending": ending})
         await bot.outcome(decision.id, "succeeded")
         return decision.id
@@ -57,24 +58,33 @@ async def test_racing_handlers_undo_each_once_newest_first_and_a_person_settles_
 async def test_a_window_stands_still_without_quorum_and_silence_needs_ballots_that_could_be_judged(deployment, triad):
     await triad.degrade()
     quiet, baffling = [await triad.act("routine", {"n": n}) for n in range(2)]
-    await deployment.admin.apply_policy(outage.council(window="1500ms", degrade_after="1h") + outage.CLASSES)
+    await deployment.admin.apply_policy(outage.council(window="1m", degrade_after="1h") + outage.CLASSES)
 
     def judge(ballot):
         if ballot.id == baffling.id:
             raise TimeoutError
 
+    async def left_after_a_tick():
+        [(now,)] = await deployment.sql("SELECT now()")
+        query = "SELECT left_s FROM ratifier.windows WHERE id = $1 AND ticked_at > $2"
+        return (await eventually(lambda: deployment.sql(query, quiet.id, now)))[0][0]
+
     # They answer probes, and do not yet ask for their ballots.
     await triad.restore(None)
     await triad.until(quiet.id, round=2)
     triad.take_away()
-    await triad.settles(lambda health: not health.quorum)
-    await asyncio.sleep(2.5)
-    assert (await deployment.admin.decision(quiet.id)).ratification == "pending"
+    await triad.settles(lambda health: len(health.unreachable) == 2)
+    standing = await left_after_a_tick()
+    assert await left_after_a_tick() == standing
 
     triad.bring_back(judge)
+    await triad.until(baffling.id, failures={"birch": "TimeoutError", "cedar": "TimeoutError"})
+    await triad.delivered(quiet.id)
+    running = "SELECT FROM ratifier.windows WHERE id = $1 AND left_s < $2"
+    await eventually(lambda: deployment.sql(running, quiet.id, standing))
+    await skip(deployment, minutes=1)
     await triad.until(quiet.id, ratification="ratified", ratification_basis="silence")
-    overdue = await triad.until(baffling.id, ratification="overdue")
-    assert overdue.failures == {"birch": "TimeoutError", "cedar": "TimeoutError"}
+    await triad.until(baffling.id, ratification="overdue")
     await recount(deployment)
 
 
@@ -98,7 +108,7 @@ async def test_an_objection_counts_however_late_it_came_until_its_arguments_are_
     records = b"".join(row[0] for row in await deployment.sql("SELECT record FROM quorum.proposals")).decode()
     assert len(fingerprints) == 2 and not any(each in records for each in fingerprints)
     assert await deployment.sql("SELECT FROM quorum.objections") == []
-    assert (await me.propose("routine", {"n": 0})).state == "provisional"
+    assert (await me.propose("routine", {"n": 0}, wait=60)).state == "provisional"
     await recount(deployment)
 
 

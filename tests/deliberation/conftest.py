@@ -4,6 +4,7 @@ import msgspec
 import pytest
 
 from ayenay import Vote
+from tests.support import journals
 from tests.support.deployment import eventually
 from tests.support.ledgers import recount, verify
 
@@ -41,6 +42,9 @@ class Chamber:
 
     async def decide(self, votes, args=None, **options):
         return await self.round((await self.bot.propose("job", args, **options)).id, votes)
+
+    async def skip(self, **span):
+        await journals.skip(self.deployment, **span)
 
     async def until(self, id, **fields):
         async def probe():

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 
 from ayenay.wire.entries import AlertRaised
@@ -114,17 +112,19 @@ async def test_withdrawing_and_asking_again_does_not_shake_off_an_appeal(chamber
 
 
 async def test_an_appeal_that_nobody_answers_releases_no_grant(chamber):
-    *_, fir = await chamber.convene('deadline = "1s"')
+    *_, fir = await chamber.convene('deadline = "1m"')
     approved, rejected = await chamber.decide("aaa--", {"n": 1}), await chamber.decide("rrr--", {"n": 2})
     for decision in (approved, rejected):
         await fir.appeal(decision.id, "Look again.")
+
+    await chamber.skip(minutes=1)
 
     await chamber.until(approved.id, appeal_result="unanswered", state="expired")
     await chamber.until(rejected.id, appeal_result="unanswered", state="rejected")
 
 
 async def test_an_appeal_needs_standing_grounds_a_verdict_a_forum_and_to_be_in_time(chamber):
-    ash, *_ = await chamber.convene(council='appeal_within = "1500ms"')
+    ash, *_ = await chamber.convene(council='appeal_within = "1m"')
     stranger = await chamber.deployment.member("stranger")
     pending, decided = await chamber.bot.propose("job", {"n": 1}), await chamber.decide("aaa--")
 
@@ -136,6 +136,6 @@ async def test_an_appeal_needs_standing_grounds_a_verdict_a_forum_and_to_be_in_t
     ):
         with refused(code):
             await member.appeal(id, grounds)
-    await asyncio.sleep(1.5)
+    await chamber.skip(minutes=1)
     with refused("expired", "time to appeal"):
         await ash.appeal(decided.id, "why")

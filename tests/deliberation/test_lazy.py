@@ -1,12 +1,11 @@
-import asyncio
-
 import pytest
 
 from ayenay import CannotJudge, Vote
 from ayenay.core.policy.document import parse_policy
+from tests.support import outage
 from tests.support.deployment import eventually, refused
 
-LAZY = 'procedure = "lazy"\nclass = "routine"\nwindow = "1s"'
+LAZY = 'procedure = "lazy"\nclass = "routine"\nwindow = "100ms"'
 QUICK = '[councils.default.health]\nprobe_every = "100ms"'
 
 
@@ -16,12 +15,12 @@ async def test_silence_approves_only_once_every_ballot_is_delivered_and_quorum_i
     asked = await chamber.bot.propose("job")
     await served[0].vote(asked.id, "abstain")
 
-    assert (await chamber.bot.decision(asked.id, wait=2)).state == "pending"
+    assert (await chamber.bot.decision(asked.id, wait=1.5)).state == "pending"
     for task in tasks:
         task.cancel()
-    await asyncio.sleep(0.7)
+    await outage.Triad(chamber.deployment, "default").settles(lambda health: len(health.unreachable) == 5)
     assert [ballot.purpose for ballot in await fir.inbox()] == ["lazy"]
-    assert (await chamber.bot.decision(asked.id, wait=2.5)).state == "pending"
+    assert (await chamber.bot.decision(asked.id, wait=1.5)).state == "pending"
 
     for member in served:
         chamber.deployment.serve(member, vote=lambda _: None)
@@ -31,7 +30,7 @@ async def test_silence_approves_only_once_every_ballot_is_delivered_and_quorum_i
 
 @pytest.mark.parametrize("answer", [Vote("request_changes", "not so"), CannotJudge("wrong key")])
 async def test_an_objection_or_a_failure_to_judge_makes_it_an_active_vote(chamber, answer):
-    ash, *others = await chamber.convene(LAZY + "\nescalate = true", QUICK)
+    ash, *others = await chamber.convene(LAZY.replace("100ms", "1m") + "\nescalate = true", QUICK)
 
     def judge(ballot):
         if isinstance(answer, Exception):
@@ -42,10 +41,11 @@ async def test_an_objection_or_a_failure_to_judge_makes_it_an_active_vote(chambe
         chamber.deployment.serve(member, vote=lambda _: None)
     chamber.deployment.serve(ash, vote=judge)
 
-    asked = await chamber.bot.propose("job", wait=2.5)
+    asked = await chamber.until((await chamber.bot.propose("job")).id, round=2)
+    await chamber.skip(minutes=1)
 
-    assert (asked.state, asked.round) == ("pending", 2)
     assert "ash" in asked.why
+    assert (await chamber.bot.decision(asked.id, wait=1)).state == "pending"
     assert [ballot.purpose for ballot in await eventually(others[0].inbox)] == ["vote"]
     assert (await chamber.round(asked.id, "-aaa-")).basis == "votes"
 

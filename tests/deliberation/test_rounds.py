@@ -77,12 +77,15 @@ async def test_with_no_consensus_at_the_last_round_a_person_decides(chamber):
 
 
 async def test_rounds_share_the_time_and_if_no_person_comes_nothing_changes(chamber):
-    await chamber.convene('rounds = 3\ndeadline = "1500ms"')
+    await chamber.convene('rounds = 3\ndeadline = "30m"')
 
     asked = await chamber.bot.propose("job")
 
-    assert asked.due_at - asked.opened_at == timedelta(milliseconds=500)
-    assert (await chamber.until(asked.id, state="escalated")).round == 4
+    assert asked.due_at - asked.opened_at == timedelta(minutes=10)
+    for round, state in (2, "pending"), (3, "pending"), (4, "escalated"):
+        await chamber.skip(minutes=10)
+        await chamber.until(asked.id, round=round, state=state)
+    await chamber.skip(minutes=30)
     assert (await chamber.until(asked.id, state="expired")).obstacle.code == "expired"
 
 
@@ -155,7 +158,7 @@ async def test_an_amendment_replaces_its_original_and_shows_what_was_asked_for(c
 
 
 async def test_asking_again_shows_the_objection_and_is_limited(chamber):
-    ash, birch, *_ = await chamber.convene('deadline = "2s"', council="retries = 2")
+    ash, birch, *_ = await chamber.convene('deadline = "1m"', council="retries = 2")
     rejected = await chamber.decide("rrr--")
     withdrawn = await chamber.decide("-c---")
     await chamber.bot.withdraw(withdrawn.id)
@@ -167,6 +170,7 @@ async def test_asking_again_shows_the_objection_and_is_limited(chamber):
         (withdrawn.id, "withdrawn")
     ]
     await ash.vote(third.id, "reject")
+    await chamber.skip(minutes=1)
     await chamber.until(third.id, state="expired")
     with refused("too_many_tries", "3 times"):
         await chamber.bot.propose("job")
@@ -175,7 +179,7 @@ async def test_asking_again_shows_the_objection_and_is_limited(chamber):
 
 async def test_a_dissents_review_date_brings_the_decision_back(chamber):
     ash, birch, *_, fir = await chamber.convene()
-    cli, soon = chamber.deployment.cli, datetime.now(UTC) + timedelta(seconds=2)
+    cli, soon = chamber.deployment.cli, datetime.now(UTC) + timedelta(days=1)
     await chamber.decide("aaa--", {"n": 1})
     id = (await chamber.bot.propose("job")).id
     await cli(
@@ -191,6 +195,8 @@ async def test_a_dissents_review_date_brings_the_decision_back(chamber):
         assert (found["id"], found["votes"][0]["position"]) == (id, "Rewrite it.")
     assert await ash.log(dissenter="ash") == []
 
+    assert await fir.inbox() == []
+    await chamber.skip(days=1)
     [ballot] = await eventually(fir.inbox)
     assert (ballot.id, ballot.purpose, ballot.earlier[0].reason) == (id, "revisit", "It adds debt.")
     await fir.cast(ballot, Vote("reject", review_at=soon))

@@ -26,9 +26,9 @@ async def test_a_replica_that_is_frozen_with_the_lock_is_cut_off_and_does_no_har
                 ports = [each.laddr.port for each in psutil.Process(replica.pid).net_connections()]
                 return await supervised.sql(HOLDS_THE_LOCK, ports)
 
-            await eventually(frozen_with_the_lock, 60)
+            await eventually(frozen_with_the_lock)
             [(last,)] = await supervised.sql("SELECT max(seq) FROM journal.entries")
-            await eventually(lambda: supervised.sql("SELECT FROM journal.entries WHERE seq > $1", last), 30)
+            await eventually(lambda: supervised.sql("SELECT FROM journal.entries WHERE seq > $1", last))
             replica.send_signal(signal.SIGCONT)
             await load.decides(100)
 

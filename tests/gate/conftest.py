@@ -10,8 +10,11 @@ CHANNELS = {"team": Channel(), "oncall": Channel(audience=Audience.ENGINEERS)}
 
 
 @pytest.fixture
-async def gate(home):
+async def gate(home, monkeypatch):
     """A deployment whose gate asks the scripted model `judge`, four reviews at a time. `bot` sends."""
+    # A read that is merely slow would count as a setting that cannot be read.
+    monkeypatch.setattr("ayenay_services.tone.reviews._READ_S", 60)
+    monkeypatch.setattr("ayenay_services.tone.reviews._PILE_UP_EVERY_S", 0.2)
     with scripted_server() as server:
         async with Deployment(home) as deployment:
             model = Reviewer(endpoint=server.url, model="judge", retries=0, concurrency=4, timeout=Duration(60))

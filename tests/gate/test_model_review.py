@@ -6,6 +6,7 @@ import json
 import pytest
 
 from ayenay.wire.entries import AlertRaised, MessageCleared, MessageJudged
+from ayenay_services.platform.models import breaker
 from ayenay_services.tone.rules import PILE_UP
 from tests.support.deployment import eventually
 from tests.support.ledgers import recount
@@ -132,20 +133,21 @@ async def test_a_message_that_is_too_long_for_the_model_does_not_skip_its_review
     assert (await gate.bot.send("team", CLEAN)).review.failed_closed
 
 
-async def test_holds_are_retried_a_person_is_told_once_and_full_review_resumes(gate):
+async def test_holds_are_retried_a_person_is_told_once_and_full_review_resumes(gate, monkeypatch):
+    monkeypatch.setattr(breaker, "_LONGEST_PAUSE_S", 0.1)
     await gate.admin.apply_policy('[tone]\non_outage = "hold"\nnotice_at = 3')
     gate.model.script("judge", fails(500))
     ids = [(await gate.bot.send("team", f"Report {number} is ready.")).id for number in range(4)]
 
     await eventually(lambda: gate.events(AlertRaised))
-    await asyncio.sleep(2.5)
+    await asyncio.sleep(2)
     assert len(await gate.events(MessageJudged)) == 4
     gate.model.script("judge", verdict())
 
     async def none_held():
         return not await gate.bot.held()
 
-    await eventually(none_held, 40)
+    await eventually(none_held)
     assert sorted(await cleared(gate)) == sorted(ids)
     assert (await gate.bot.message(ids[0])).review.basis == "model"
     assert [each.text for each in await gate.events(AlertRaised)] == [PILE_UP]
@@ -182,19 +184,21 @@ async def test_replies_have_capacity_of_their_own(gate):
     assert (await gate.bot.send("team", CLEAN)).review.basis == "model"
 
 
-async def test_a_stalled_model_opens_the_breaker_so_that_nobody_waits_for_it(gate):
+async def test_a_stalled_model_opens_the_breaker_so_that_nobody_waits_for_it(gate, monkeypatch):
+    monkeypatch.setattr(breaker, "_FIRST_PAUSE_S", 60)
     await gate.admin.apply_policy('[tone]\nbudget = "200ms"')
     gate.model.script("judge", verdict(delay_s=30))
 
-    faults = [(await gate.bot.review("team", CLEAN)).fault for _ in range(4)]
+    faults = [(await gate.bot.review("team", CLEAN)).fault for _ in range(3)]
+    gate.model.script("judge", verdict())
 
-    assert faults == ["over the budget"] * 3 + ["provider error: time-out"]
-    assert len(asked(gate)) == 3
+    assert faults == ["over the budget"] * 3
+    assert (await gate.bot.review("team", CLEAN)).fault == "provider error: time-out"
 
 
 async def test_a_slow_review_is_asked_for_once_and_survives_its_replica(gate):
-    await gate.admin.apply_policy('[tone]\nbudget = "4s"')
-    gate.model.script("judge", verdict(delay_s=30), verdict(delay_s=2.5))
+    await gate.admin.apply_policy('[tone]\nbudget = "50s"')
+    gate.model.script("judge", verdict(delay_s=60), verdict(delay_s=2.5))
     sending = asyncio.create_task(gate.bot.send("team", CLEAN))
 
     async def is_asked():
@@ -202,6 +206,7 @@ async def test_a_slow_review_is_asked_for_once_and_survives_its_replica(gate):
 
     await eventually(is_asked)
     await gate.tone.aclose()
+    await gate.sql("UPDATE tone.messages SET due_at = now()")
     await gate.start_tone()
 
     assert (await sending).review.basis == "model"

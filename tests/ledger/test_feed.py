@@ -32,6 +32,7 @@ async def test_a_sealed_vote_is_an_anonymous_placeholder_until_its_round_closes(
 
 async def test_the_iterator_has_no_gap_or_repeat_through_lost_pushes_and_an_outage(deployment, monkeypatch):
     monkeypatch.setattr(auditing, "_PUSHES_IN_HAND", 7)
+    monkeypatch.setattr(auditing, "REREAD_S", 0.5)
     await deployment.admin.apply_policy('[[rules]]\naction = "*"\nprocedure = "none"')
 
     async def propose(numbers):

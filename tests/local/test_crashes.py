@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -23,7 +24,7 @@ async def started(home, name):
     async def marked():
         return name in Processes(home).marks()
 
-    await eventually(marked, 60)
+    await eventually(marked)
 
 
 async def test_ctrl_c_stops_everything_cleanly_even_if_pressed_again(fresh):
@@ -36,7 +37,7 @@ async def test_ctrl_c_stops_everything_cleanly_even_if_pressed_again(fresh):
         return "services" not in pids(fresh)
 
     await eventually(stopping)
-    if process.returncode is None:
+    with suppress(ProcessLookupError):
         ctrl_c()
     ended = await finish(process)
 

@@ -45,7 +45,7 @@ async def test_ctrl_c_ends_the_demo_and_its_stack(fresh, temporary):
     async def starting():
         return list(temporary.glob("*/logs/redis.log"))
 
-    await eventually(starting, 60)
+    await eventually(starting)
     os.killpg(process.pid, signal.SIGINT)
 
     assert (await finish(process)).code == 130

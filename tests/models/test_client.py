@@ -1,12 +1,16 @@
 import asyncio
 import logging
 import socket
+import threading
+import time
 import traceback
+from types import SimpleNamespace
 
 import pytest
 
 from ayenay.core.durations import Duration
-from ayenay_services.platform.models.breaker import Breaker
+from ayenay_services.platform.models import breaker
+from ayenay_services.platform.models import client as model_client
 from ayenay_services.platform.models.client import ModelClient
 from ayenay_services.platform.models.failures import Cause, ModelFailure
 from ayenay_services.platform.settings import Model
@@ -133,7 +137,8 @@ async def test_a_retry_after_past_the_time_out_fails_as_itself_and_holds_back_la
     assert len(server.calls["m"]) == 1
 
 
-async def test_the_breaker_stops_calls_to_a_failing_endpoint_and_recovers_by_itself(server):
+async def test_the_breaker_stops_calls_to_a_failing_endpoint_and_recovers_by_itself(server, monkeypatch):
+    monkeypatch.setattr(breaker, "_FIRST_PAUSE_S", 60)
     server.script("m", fails(500))
     async with client_of(server) as client:
         assert {(await failure_of(client)).cause for _ in range(10)} == {Cause.SERVER_ERROR}
@@ -143,6 +148,7 @@ async def test_the_breaker_stops_calls_to_a_failing_endpoint_and_recovers_by_its
             return client.problem is None
 
         server.script("m", says("Hi."))
+        monkeypatch.setattr(model_client, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 60))
         checking = asyncio.create_task(client.keep_checking())
         await eventually(mended)
         checking.cancel()
@@ -151,17 +157,17 @@ async def test_the_breaker_stops_calls_to_a_failing_endpoint_and_recovers_by_its
 
 
 def test_an_open_breaker_admits_one_trial_at_a_time_after_ever_longer_pauses():
-    breaker, admitted = Breaker(), []
+    fuse, admitted = breaker.Breaker(), []
     for now in range(200):
         try:
-            breaker.admit(now, timeout_s=10)
+            fuse.admit(now, timeout_s=10)
         except ModelFailure:
             continue
         if admitted:
             with pytest.raises(ModelFailure):
-                breaker.admit(now, timeout_s=10)
+                fuse.admit(now, timeout_s=10)
         admitted.append(now)
-        breaker.failed(ModelFailure(Cause.WRONG_KEY), now)
+        fuse.failed(ModelFailure(Cause.WRONG_KEY), now)
 
     assert admitted == [0, 1, 3, 7, 15, 31, 63, 123, 183]
 
@@ -178,7 +184,8 @@ async def test_prompts_that_are_too_long_do_not_take_the_model_away(server):
 
 
 async def test_no_more_calls_run_at_once_than_concurrency_allows(server):
-    server.script("m", says("Hi.", delay_s=0.15))
+    together = threading.Barrier(3, timeout=30)
+    server.script("m", lambda _: says(f"Hi, {together.wait()}.", delay_s=0.1))
 
     async with client_of(server, concurrency=3) as client:
         await asyncio.gather(*(client.complete(HELLO) for _ in range(9)))

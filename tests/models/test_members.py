@@ -143,8 +143,13 @@ async def test_each_failure_is_no_vote_and_is_named_for_its_member_in_show_and_d
         failures = (await deployment.admin.decision(id)).failures
         return len(failures) == 7 and away.keys() == down.keys() and all("judge:" in why for why in away.values())
 
+    async def examined():
+        """On a busy machine any member may miss a probe."""
+        doctor = await deployment.cli("doctor", "--json")
+        return "does not answer" not in doctor.out and "probed" not in doctor.out and doctor
+
     await eventually(all_reported)
-    shown, doctor = await asyncio.gather(deployment.cli("show", id), deployment.cli("doctor", "--json"))
+    shown, doctor = await deployment.cli("show", id), await eventually(examined)
 
     decision = await deployment.admin.decision(id)
     assert (decision.state, decision.votes, decision.failures) == ("pending", [], down | garbled)

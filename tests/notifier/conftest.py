@@ -5,12 +5,9 @@ import pytest
 from ayenay.core.signing import attach
 from ayenay.wire.entries import MessageCleared, MessageSubmitted
 from ayenay.wire.words import MessageKind
-from ayenay_services.platform.database import Database
-from ayenay_services.platform.directories import Directories
-from ayenay_services.platform.identity import Identity, database_role
-from ayenay_services.platform.journal import Journal
 from ayenay_services.platform.settings import Channel
 from tests.support.deployment import Deployment, eventually
+from tests.support.journals import open_journal
 from tests.support.receivers import Receivers
 
 _SETTLED = """
@@ -18,24 +15,13 @@ SELECT FROM notifier.position WHERE next_seq > $1 AND NOT EXISTS (SELECT FROM no
 """
 
 
-class EntriesAlone:
-    def to_load(self, wants, directory):
-        return []
-
-    def state(self, batch, loaded):
-        return batch
-
-    def to_save(self, state):
-        return []
-
-
 class Post:
     """A deployment whose notifier the test starts itself, and a journal that stands where the gate would."""
 
-    def __init__(self, deployment, receivers, database):
+    def __init__(self, deployment, receivers, journal):
         self.deployment = deployment
         self.receivers = receivers
-        self._journal = Journal(database, Directories(), EntriesAlone())
+        self._journal = journal
 
     def channel(self, *services, **options):
         return Channel(tuple(self.receivers.urls[service] for service in services), **options)
@@ -75,7 +61,4 @@ async def post(home, receivers, monkeypatch):
     monkeypatch.setattr("ayenay_services.notifier.service._POLL_S", 0.1)
     async with Deployment(home) as deployment:
         await deployment.start_services("roster", "ledger")
-        login = database_role("quorum"), Identity.read(home.secrets, "quorum").database_password
-        database = await Database(deployment.endpoints.postgres, *login, 1).open()
-        deployment.exits.callback(database.close)
-        yield Post(deployment, receivers, database)
+        yield Post(deployment, receivers, await open_journal(deployment))

@@ -67,14 +67,16 @@ async def test_a_replica_that_ends_in_mid_send_is_relieved_at_the_part_in_hand(p
 
 
 async def test_a_send_that_outlasts_its_lease_keeps_the_destination(post, receivers, monkeypatch):
-    monkeypatch.setattr(courier, "LEASE_S", 1.5)
+    monkeypatch.setattr(courier, "LEASE_S", 0.3)
     receivers.script["slack"].append(STALL)
-    for _ in range(2):
-        await post.start("slack")
+    await post.start("slack")
     await post.say("slow")
     await receivers.stalled.wait()
 
-    await asyncio.sleep(2)
+    monkeypatch.setattr(courier, "LEASE_S", 600)
+    await eventually(lambda: post.deployment.sql("SELECT FROM notifier.leases WHERE free_at > now() + '5 min'"))
+    await post.start("slack")
+    await asyncio.sleep(0.5)
 
     assert len(receivers.asked_at["slack"]) == 1
     receivers.resume.set()
@@ -114,11 +116,12 @@ async def test_an_erased_message_is_a_dead_letter_and_leaves_no_fingerprint(post
     sql = post.deployment.sql
     await post.say("erased before the notifier saw it")
     await sql("DELETE FROM journal.attachments")
-    receivers.script["slack"].append(500)
+    receivers.script["slack"].append((429, 600))
     await post.start("slack")
     await post.say("erased while it waited")
-    await eventually(lambda: sql("SELECT FROM notifier.outbox WHERE error LIKE '%500'"))
+    await eventually(lambda: sql("SELECT FROM notifier.leases WHERE holder IS NULL AND free_at > now() + '5 min'"))
     await sql("DELETE FROM journal.attachments")
+    await sql("UPDATE notifier.leases SET free_at = now()")
 
     dead = (await post.settled()).dead
 

@@ -1,7 +1,9 @@
 """From an agent's `send` to a person's screen."""
 
 import json
+from datetime import timedelta
 
+from ayenay_services.notifier.courier import LEASE_S
 from ayenay_services.platform.settings import Channel
 from tests.support.deployment import Deployment, eventually, start_cli
 from tests.support.receivers import STALL
@@ -11,7 +13,7 @@ async def has(receivers, service, count):
     async def arrived():
         return len(receivers.accepted[service]) >= count
 
-    await eventually(arrived, 40)
+    await eventually(arrived)
 
 
 async def test_what_is_held_goes_out_only_once_a_person_releases_it(home, receivers):
@@ -44,6 +46,7 @@ async def test_a_notifier_that_is_killed_in_mid_send_loses_nothing(home, receive
         finally:
             doomed.kill()
             await doomed.communicate()
+        await deployment.sql("UPDATE notifier.leases SET free_at = free_at - $1::interval", timedelta(seconds=LEASE_S))
         await deployment.start_services("notifier", channels={"team": Channel(urls)})
 
         await has(receivers, "json", 2)

@@ -35,7 +35,8 @@ async def test_a_member_hears_its_own_pushes_and_nothing_of_anothers(deployment,
 
     await (await deployment.connect("birch")).propose("db.drop")
 
-    assert (await own.next_msg(timeout=10)).subject == "ayenay.v1.to.ash.ballot"
+    while (subject := (await own.next_msg(timeout=10)).subject) != "ayenay.v1.to.ash.ballot":
+        assert subject == "ayenay.v1.to.ash.probe"
     await ash.settle()
     assert [each.subject for each in subscriptions if each.pending_msgs] == []
     assert ash.errors.empty()
@@ -63,8 +64,9 @@ async def test_a_member_cannot_publish_events_pushes_or_replies(deployment, ash)
         *("ayenay.v1.events.1", "ayenay.v1.to.birch.ballot", "ayenay.v1.to.birch.verdict.1", "ayenay.v1.to.ash.ballot"),
         *("_INBOX.birch.1", "_INBOX._quorum.1", "ayenay.v1.via.gateway.birch.quorum.vote", "$SYS.REQ.CLAIMS.UPDATE"),
     ):
-        await ash.nats.publish(subject, b"{}")
+        await ash.nats.publish(subject, b"from ash")
         await assert_violation(ash, "publish", subject)
 
     await birch.settle()
-    assert [each.pending_msgs for each in heard] == [0, 0, 0]
+    # The services' own probes and events come when they will.
+    assert b"from ash" not in [(await each.next_msg()).data for each in heard for _ in range(each.pending_msgs)]

@@ -6,11 +6,9 @@ import pytest
 
 from ayenay.wire.entries import PolicyApplied
 from ayenay.wire.errors import Code, Error
-from ayenay_services.platform.database import Database
-from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.identity import Identity, database_role
-from ayenay_services.platform.journal import Journal
 from ayenay_services.platform.migrations import migrate
+from tests.support import journals
 from tests.support.deployment import Deployment, eventually, refused
 
 
@@ -45,10 +43,8 @@ async def bare(home):
         yield deployment
 
 
-async def open_journal(deployment, store=None):
-    database = await Database(deployment.endpoints.postgres, **login(deployment.home, "quorum"), size=1).open()
-    deployment.exits.callback(database.close)
-    return Journal(database, Directories(), store or CounterStore())
+def open_journal(deployment, store=None):
+    return journals.open_journal(deployment, store or CounterStore())
 
 
 async def test_what_queues_together_commits_together(bare):

@@ -9,6 +9,7 @@ from ayenay import Error
 from ayenay.wire.entries import GrantClaimed, LeaseRenewed
 from ayenay.wire.quorum import Claim
 from tests.support.deployment import eventually, refused
+from tests.support.journals import skip
 
 ARGS = {"revision": "a1"}
 
@@ -93,12 +94,14 @@ async def test_a_grant_expires(deployment, bot):
 async def test_a_lease_is_renewed_and_a_silent_executor_leaves_unknown(deployment, bot):
     id = await approved(deployment, bot)
     executor = await deployment.connect("bot")
-    await executor.claim(id, ARGS, lease=2)
+    await skip(deployment, minutes=2)
+    await executor.claim(id, ARGS, lease=1)
     await eventually(lambda: deployment.events(LeaseRenewed))
     with refused("forbidden"):
         await deployment.admin.outcome(id, "failed")
 
     await executor.close()
+    await skip(deployment, seconds=1)
 
     await becomes(bot, id, execution="unknown")
     assert (await bot.propose("db.migrate", ARGS)).id == id

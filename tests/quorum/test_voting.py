@@ -5,6 +5,7 @@ import asyncio
 from ayenay import Vote
 from ayenay.wire.entries import VerdictReached, VoteCast
 from tests.support.deployment import eventually, refused
+from tests.support.journals import skip
 
 
 def votes(decision):
@@ -132,11 +133,13 @@ async def test_a_failed_vote_goes_on_to_a_person_who_sees_the_dissent(deployment
 
 
 async def test_silence_expires_a_proposal_and_unseals_its_votes(deployment):
-    await deployment.admin.apply_policy('[[rules]]\naction = "*"\ndeadline = "1s"')
+    await deployment.admin.apply_policy('[[rules]]\naction = "*"\ndeadline = "1m"')
     ash, *_ = await deployment.council()
+    asked = await ash.propose("db.drop")
 
-    decision = await ash.propose("db.drop", wait=20)
+    await skip(deployment, minutes=1)
 
+    decision = await ash.decision(asked.id, wait=60)
     assert (decision.state, decision.basis, decision.obstacle.code) == ("expired", "deadline", "expired")
     assert votes(await deployment.admin.decision(decision.id)) == [("ash", "approve", None, False)]
 

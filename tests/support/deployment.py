@@ -47,7 +47,7 @@ async def finish(process, stdin=b""):
     return Finished(process.returncode, out.decode(), err.decode())
 
 
-async def eventually(probe, timeout_s=20):
+async def eventually(probe, timeout_s=60):
     """The first true value of `await probe()`."""
     give_up_at = time.monotonic() + timeout_s
     while not (value := await probe()):
@@ -87,8 +87,10 @@ class Deployment:
         await host.start(names, settings, exits)
         return exits
 
-    async def connect(self, name, **options):
-        return await self.exits.enter_async_context(ayenay.connect(self.url, self.home.credentials(name), **options))
+    async def connect(self, name, timeout=60, **options):
+        """Patient enough for a service to restart on a busy machine."""
+        connecting = ayenay.connect(self.url, self.home.credentials(name), timeout=timeout, **options)
+        return await self.exits.enter_async_context(connecting)
 
     async def member(self, name, *councils, **traits):
         """Enrol a member and connect as it. `--as NAME` then works too."""

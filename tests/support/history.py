@@ -7,11 +7,12 @@ from ayenay.wire import entries
 from ayenay_services.local.provision import add_log_key
 from tests.support import outage
 from tests.support.deployment import eventually
+from tests.support.journals import skip
 
 POLICY = f"""
 default_council = "default"
 [councils.default]
-{outage.council("triad", window="500ms", decisions=1)}
+{outage.council("triad", window="1m", decisions=1)}
 [[rules]]
 action = "quick"
 procedure = "none"
@@ -53,6 +54,7 @@ async def play(deployment):
     await admin.rotate("spare", Credentials.generate().keys)
     await admin.revoke("spare")
     await bot.propose("quick")
+    await _an_outage(deployment)
     await bot.withdraw((await bot.propose("second.thoughts")).id)
 
     args = {"table": "naïve", "n": 2**60}
@@ -65,12 +67,12 @@ async def play(deployment):
     await executor.claim(id, args, lease=1)
     await eventually(lambda: deployment.events(entries.LeaseRenewed))
     await executor.close()
+    await skip(deployment, seconds=1)
     await eventually(lambda: deployment.events(entries.LeaseLapsed))
     await bot.outcome(id, "succeeded", detail="done")
     await admin.erase(id, "reason:birch")
     await _a_deliberation(deployment, bot, ash, birch, cedar)
     await _some_messages(bot, admin)
-    await _an_outage(deployment)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
     return id
@@ -97,12 +99,14 @@ async def _an_outage(deployment):
 
     await triad.restore(judge)
     await triad.until(undone.id, undo_state="done")
-    await triad.until(forced.id, ratification="overdue")
-    await admin.ratify(forced.id)
+    await eventually(lambda: deployment.events(entries.JudgingFailed))
     await me.withdraw(unused.id)
     await admin.apply_policy(POLICY.replace("[councils.triad.health]", '[councils.triad.health]\naudit_every = "1ms"'))
     await eventually(lambda: deployment.events(entries.UnityAudited))
     await admin.apply_policy(POLICY)
+    await skip(deployment, minutes=1)
+    await triad.until(forced.id, ratification="overdue")
+    await admin.ratify(forced.id)
 
 
 async def _a_deliberation(deployment, bot, ash, birch, cedar):

@@ -10,7 +10,6 @@ from tests.support.deployment import eventually
 
 IN_FLIGHT = 16
 MOST_DECISIONS = 10_000
-PATIENCE_S = 60
 
 
 class Load:
@@ -23,10 +22,7 @@ class Load:
     @asynccontextmanager
     async def running(self):
         """On leaving, every decision that was begun is finished."""
-        await self.deployment.council()
-        await self.deployment.member("bot")
-        names = ("bot", "ash", "birch", "cedar")
-        self.bot, *self.voters = [await self.deployment.connect(name, timeout=PATIENCE_S) for name in names]
+        self.voters, self.bot = await self.deployment.council(), await self.deployment.member("bot")
         async with asyncio.TaskGroup() as group:
             for _ in range(IN_FLIGHT):
                 group.create_task(self._keep_deciding())
@@ -39,7 +35,7 @@ class Load:
         async def enough():
             return len(self.verdicts) >= wanted
 
-        await eventually(enough, PATIENCE_S)
+        await eventually(enough)
 
     async def check_nothing_was_lost(self):
         kept = {each.id: each for each in await self.bot.log(limit=MOST_DECISIONS)}

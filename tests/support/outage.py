@@ -1,5 +1,6 @@
 """A council of three on short timers, two of whose members can be taken away and brought back."""
 
+from ayenay.wire.entries import BallotDelivered
 from tests.support.deployment import eventually
 
 # An action of each class, named for it. Any other action is critical.
@@ -11,7 +12,7 @@ AND (SELECT count(*) FROM json_each(convert_from(record, 'UTF8')::json -> 'agent
 """
 
 
-def council(name="ops", window="1h", decisions=20, threshold="2/3", **health):
+def council(name="ops", window="1h", decisions=20, threshold="2/3", undo_grace="100ms", **health):
     timers = {"probe_every": "100ms", "degrade_after": "400ms", "restore_after": "200ms"} | health
     lines = "\n".join(
         f"{key} = {str(value).lower() if isinstance(value, int) else repr(value)}" for key, value in timers.items()
@@ -25,7 +26,7 @@ threshold = "{threshold}"
 decisions = {decisions}
 [councils.{name}.ratification]
 window = "{window}"
-undo_grace = "1s"
+undo_grace = "{undo_grace}"
 """
 
 
@@ -79,11 +80,20 @@ class Triad:
         return await self.settles(lambda health: health.mode == "standard")
 
     async def act(self, action, args, outcome="succeeded", **options):
-        """Propose, and go ahead on the grant."""
-        decision = await self.proposer.propose(action, args, **options)
+        """Propose, and go ahead on the grant. After a stall, that comes only with the next round of probes."""
+        decision = await self.proposer.propose(action, args, wait=60, **options)
         await self.proposer.claim(decision.id, args)
         await self.proposer.outcome(decision.id, outcome)
         return decision
+
+    async def delivered(self, id):
+        """Wait until both of the others have had its ballot."""
+
+        async def probe():
+            had = {each.member for each in await self.deployment.events(BallotDelivered) if each.id == id}
+            return had >= set(self.names[1:])
+
+        await eventually(probe)
 
     async def until(self, id, **fields):
         async def probe():
