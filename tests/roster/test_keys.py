@@ -131,11 +131,46 @@ async def test_no_command_overwrites_credentials_that_may_be_in_use(deployment, 
     assert (finished.json["error"]["code"], file.read_bytes()) == ("conflict", before)
 
 
-async def test_a_namesake_from_another_deployment_keeps_its_file(deployment):
+@pytest.mark.parametrize("verb", ["add", "rotate"])
+async def test_a_namesake_from_another_deployment_keeps_its_file(deployment, verb):
+    if verb == "rotate":
+        await deployment.member("ash")
     file, foreign = deployment.home.creds_file("ash"), Credentials.generate()
     foreign.with_jwt(issue(new_seed(nkeys.PREFIX_BYTE_ACCOUNT), "user", foreign.keys.broker, "ash", {})).write(file)
     before = file.read_bytes()
 
-    finished = await deployment.cli("member", "add", "ash", "--json")
+    finished = await deployment.cli("member", verb, "ash", "--json")
 
     assert (finished.json["error"]["code"], file.read_bytes()) == ("conflict", before)
+
+
+async def cut_short(deployment, enrolled, saved):
+    """Leaves things as a rotation of ash does whose reply was lost."""
+    ash = await deployment.member("ash")
+    saved.write(deployment.home.members / "ash.creds.pending")
+    await deployment.admin.rotate("ash", enrolled.keys)
+    return ash.link.credentials
+
+
+async def test_a_member_shut_out_by_its_own_rotation_finishes_it_with_the_deployments_secrets(deployment, tmp_path):
+    new, rotate = Credentials.generate(), ("member", "rotate", "ash", "--as", "ash", "--json")
+    await cut_short(deployment, new, new)
+
+    without = await deployment.cli(*rotate, env={"AYENAY_SECRETS": tmp_path})
+    finished = await deployment.cli(*rotate)
+
+    assert (without.code, finished.code) == (1, 0)
+    assert "AYENAY_SECRETS" in without.json["error"]["message"]
+    assert [path.name for path in deployment.home.members.glob("ash*")] == ["ash.creds"]
+    assert deployment.home.credentials("ash").keys == new.keys
+    assert await (await deployment.connect("ash")).inbox() == []
+    assert len(await deployment.events(KeysRotated)) == 1
+
+
+async def test_a_saved_seed_that_was_never_enrolled_gets_no_jwt(deployment):
+    old = await cut_short(deployment, Credentials.generate(), Credentials.generate())
+
+    finished = await deployment.cli("member", "rotate", "ash", "--as", "ash", "--json")
+
+    assert finished.json["error"]["code"] == "revoked"
+    assert deployment.home.credentials("ash").text() == old.text()

@@ -9,15 +9,16 @@ from typing import Any
 import click
 import msgspec
 
+from ayenay.client.client import Client
 from ayenay.client.credentials import Credentials
-from ayenay.client.home import Home
+from ayenay.client.home import Home, locate
 from ayenay.core.names import check_name
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Enrolment
 from ayenay.wire.words import Keys, Kind, Member, Role
 from ayenay_services.cli.invocation import Invocation, command, wait_for_a_vote
 from ayenay_services.cli.terminal import print_table, say
-from ayenay_services.local.enrolment import register_new_keys, write_credentials
+from ayenay_services.local.enrolment import finish_own_rotation, pending_file, register_new_keys, write_credentials
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _ROLES = click.Choice([role.value for role in Role])
@@ -48,7 +49,7 @@ async def add(invocation: Invocation, name: str, out: Path | None, public_key: s
         path = out or Home().creds_file(name)
         if not public_key and path.exists() and name not in {each.name for each in await me.members()}:
             raise Error(Code.CONFLICT, f"{path} exists, and will not be overwritten; name another file with --out")
-        await _issue(invocation, name, out, public_key, lambda keys: me.enrol(name, keys, **traits), "Enrolled")
+        await _issue(invocation, me, name, out, public_key, lambda keys: me.enrol(name, keys, **traits), "Enrolled")
 
 
 @command(member)
@@ -58,13 +59,20 @@ async def add(invocation: Invocation, name: str, out: Path | None, public_key: s
 @_public_key
 async def rotate(invocation: Invocation, name: str, out: Path | None, public_key: str | None, wait: float) -> None:
     """Give NAME new keys. The old ones stop working; the votes that they signed stand."""
-    async with invocation.connect() as me:
-        in_use = None if invocation.member else os.environ.get("AYENAY_CREDS")
-        if in_use and name == me.name and not (out or public_key):
-            out = Path(in_use).expanduser()
-        await _issue(
-            invocation, name, out, public_key, lambda keys: me.rotate(name, keys, wait=wait), "Rotated the keys of"
-        )
+    url, mine = locate(None, None, invocation.member)
+    own = name == mine.name and not public_key
+    if own and not (out or invocation.member) and (in_use := os.environ.get("AYENAY_CREDS")):
+        out = Path(in_use).expanduser()
+    did = "Rotated the keys of"
+    try:
+        async with invocation.connect() as me:
+            await _issue(invocation, me, name, out, public_key, lambda keys: me.rotate(name, keys, wait=wait), did)
+    except Error as error:
+        path = out or Home().creds_file(name)
+        if not (own and error.code == Code.REVOKED and pending_file(path).exists()):
+            raise
+        secrets = Path(os.environ.get("AYENAY_SECRETS") or Home().secrets)
+        _tell(invocation, await finish_own_rotation(url, mine, path, secrets), path, did)
 
 
 @command(member)
@@ -129,6 +137,7 @@ def join(invocation: Invocation, file: Path, jwt: str) -> None:
 
 async def _issue(
     invocation: Invocation,
+    me: Client,
     name: str,
     out: Path | None,
     public_key: str | None,
@@ -138,16 +147,20 @@ async def _issue(
     if public_key and out:
         raise click.UsageError("--public-key makes no credentials file, so --out cannot apply")
     if public_key:
-        enrolment, path = await register(_parse_keys(public_key)), None
-        where = f"Its owner now runs:\nayenay member join FILE {enrolment.jwt}"
+        _tell(invocation, await register(_parse_keys(public_key)), None, did)
     else:
         path = out or Home().creds_file(name)
-        enrolment = await register_new_keys(name, path, register)
-        where = f"Its credentials are in {path}"
+        _tell(invocation, await register_new_keys(me, name, path, register), path, did)
+
+
+def _tell(invocation: Invocation, enrolment: Enrolment, path: Path | None, did: str) -> None:
+    where = (
+        f"Its credentials are in {path}" if path else f"Its owner now runs:\nayenay member join FILE {enrolment.jwt}"
+    )
     councils = ", ".join(enrolment.member.councils)
     seats = f"{'on trial' if enrolment.member.shadow else 'voting'} in {councils}" if councils else "on no council"
     result = msgspec.to_builtins(enrolment.member) | {"jwt": enrolment.jwt, "creds": path}
-    invocation.emit(result, lambda _: say(f"{did} {name}, {seats}. {where}"))
+    invocation.emit(result, lambda _: say(f"{did} {enrolment.member.name}, {seats}. {where}"))
 
 
 def _parse_keys(text: str) -> Keys:

@@ -7,7 +7,7 @@ from ayenay.client.client import Client
 from ayenay.client.home import Home
 from ayenay.wire.errors import Code, Error, Problem
 from ayenay.wire.words import Kind, Member
-from ayenay_services.local.enrolment import register_new_keys
+from ayenay_services.local.enrolment import pending_file, register_new_keys
 from ayenay_services.platform.settings import Agent
 
 _PATIENCE_S = 3
@@ -34,12 +34,13 @@ async def _admit(home: Home, admin: Client, name: str, agent: Agent, member: Mem
         return Problem(Code.FORBIDDEN, "it is enrolled as a person, and a model may not vote as one")
     if member and path.exists():
         return None
-    if member and not path.with_name(f"{path.name}.pending").exists():
+    if member and not pending_file(path).exists():
         return Problem(Code.BAD_CREDENTIALS, f"it is enrolled, but its credentials are not in {path}")
     if path.exists():
         return Problem(Code.CONFLICT, f"it is not enrolled, but {path} exists, and will not be overwritten")
     try:
         await register_new_keys(
+            admin,
             name,
             path,
             lambda keys: admin.enrol(name, keys, councils=agent.councils, family=agent.family, shadow=agent.shadow),

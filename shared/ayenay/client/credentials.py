@@ -22,6 +22,7 @@ _JWT = re.compile(r"^\s*(eyJ[\w-]+\.[\w-]+\.[\w-]+)\s*$", re.MULTILINE)
 class _Claims(msgspec.Struct):
     name: str
     sub: str
+    iss: str
 
 
 class Credentials:
@@ -61,6 +62,11 @@ class Credentials:
     @property
     def name(self) -> str:
         return self._claims().name
+
+    @property
+    def issuer(self) -> str:
+        """The key that admitted the member. No two deployments share one."""
+        return self._claims().iss
 
     def with_jwt(self, jwt: str) -> Self:
         return type(self)(self.seed, jwt)
