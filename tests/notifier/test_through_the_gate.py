@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from ayenay_services.notifier.courier import LEASE_S
 from ayenay_services.platform.settings import Channel
-from tests.support.deployment import Deployment, eventually, start_cli
+from tests.support.deployment import Deployment, eventually, refused, start_cli
 from tests.support.receivers import STALL
 
 
@@ -30,6 +30,22 @@ async def test_what_is_held_goes_out_only_once_a_person_releases_it(home, receiv
         await has(receivers, "slack", 2)
 
     assert receivers.texts("slack") == ["The backup finished.", "It is in /var/backups/db.tar.gz"]
+
+
+async def test_a_message_cannot_be_erased_before_the_notifier_has_seen_it(home, receivers):
+    channels = {"team": Channel((receivers.urls["slack"],))}
+    async with Deployment(home) as deployment:
+        await deployment.start_services("roster", "ledger", "tone", channels=channels)
+        id = (await deployment.admin.send("team", "The backup finished.")).id
+
+        with refused("wrong_state", "delivery"):
+            await deployment.admin.erase(id, "message")
+
+        await deployment.start_services("notifier", channels=channels)
+        await eventually(lambda: deployment.sql("SELECT FROM notifier.outbox WHERE state = 'delivered'"))
+        assert await deployment.admin.erase(id, "message") == ["message"]
+
+    assert receivers.texts("slack") == ["The backup finished."]
 
 
 async def test_a_notifier_that_is_killed_in_mid_send_loses_nothing(home, receivers, tmp_path):

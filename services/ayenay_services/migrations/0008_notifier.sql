@@ -95,8 +95,10 @@ CREATE TABLE notifier.reviews (
     at      timestamptz NOT NULL
 );
 
+-- Messages that wait in the outbox, or have passed the gate and not reached it yet.
 CREATE VIEW notifier.undelivered AS
-SELECT DISTINCT message AS id FROM notifier.outbox WHERE state = 'waiting' AND message IS NOT NULL;
+SELECT message AS id FROM notifier.outbox WHERE state = 'waiting' AND message IS NOT NULL UNION
+SELECT topic FROM journal.entries WHERE kind = 'message_cleared' AND seq >= (SELECT next_seq FROM notifier.position);
 
 -- Messages that passed the gate, and have not reached everyone that they were for.
 CREATE VIEW notifier.unheard AS
