@@ -66,6 +66,19 @@ async def test_a_persons_appeal_goes_to_the_committee_and_no_later_one_goes_lowe
     assert (await ash.decision(id)).forum == "committee"
 
 
+async def test_a_committee_votes_once_so_its_ballot_shows_no_count_of_rounds(chamber):
+    await chamber.convene("rounds = 3", COMMITTEE)
+    await people(chamber)
+    id = (await chamber.bot.propose("job")).id
+    assert "1 of up to 3" in (await chamber.deployment.cli("inbox", "--as", "ash")).out
+    await chamber.round(id, "aaa--")
+
+    await chamber.admin.appeal(id, "It affects my team.")
+
+    shown = (await chamber.deployment.cli("inbox", "--as", "oak")).out
+    assert "It affects my team." in shown and "of up to" not in shown
+
+
 async def test_three_members_appeals_go_to_the_full_council_and_the_people(chamber):
     ash, birch, cedar, *_ = await chamber.convene(council=COMMITTEE)
     oak, pine, _ = await people(chamber)

@@ -10,6 +10,7 @@ import click
 from ayenay.client.ballots import Ballot
 from ayenay.core.durations import format_duration
 from ayenay.core.names import TRIGGER
+from ayenay.core.procedures.proposal import DELIBERATED
 from ayenay.core.wording import demands, proof_in_words
 from ayenay.wire.quorum import Decision, VoteView
 from ayenay.wire.words import Audit, Choice, Execution, Purpose, State
@@ -68,7 +69,8 @@ def print_decision(decision: Decision) -> None:
 def print_ballot(ballot: Ballot) -> None:
     _print_heading(ballot.id, ballot.action, _QUESTIONS[ballot.purpose].format(execution=ballot.execution))
     rule = f"{ballot.rule.threshold} of {ballot.rule.council}; class {ballot.rule.class_}"
-    step = f"{ballot.step} of up to {ballot.rule.rounds}" if ballot.rule.rounds > 1 else None
+    rounds = ballot.rule.rounds if ballot.purpose in DELIBERATED else 1
+    step = f"{ballot.step} of up to {rounds}" if rounds > 1 else None
     fields = [("rule", rule), ("round", step), ("closes", when(ballot.deadline) if ballot.deadline else None)]
     print_fields([*_request(ballot), *fields, *((f"{each.by} appeals", each.grounds) for each in ballot.grounds)])
     for objection in ballot.objections:

@@ -12,7 +12,8 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import AppealResult, Basis, Execution, Procedure, Purpose, Ratification, State, UndoState
 
 # The rounds in which a rule's `rounds` apply.
-_DELIBERATED = (Purpose.VOTE, Purpose.APPEAL, Purpose.FULL_APPEAL)
+# Only these take the rounds that a rule sets. Any other question is put once.
+DELIBERATED = (Purpose.VOTE, Purpose.APPEAL, Purpose.FULL_APPEAL)
 
 
 class Proposal(Record, omit_defaults=True):
@@ -173,7 +174,7 @@ class Proposal(Record, omit_defaults=True):
         """The rounds that a deliberation has left share the time that it has left."""
         rule = self.opened.rule
         deadline = None if purpose is Purpose.LAZY else _later(entry, rule.deadline_s)
-        if rule.rounds > 1 and purpose in _DELIBERATED and (bound := bound or deadline):
+        if rule.rounds > 1 and purpose in DELIBERATED and (bound := bound or deadline):
             deadline = entry.at + (bound - entry.at) / (rule.rounds - step + 1)
         if self.rounds:
             self.rounds[-1].closed = True
