@@ -65,6 +65,32 @@ async def test_member_changes_wait_for_the_council_but_revoking_never_does(gover
     assert (await governed.admin.revoke("oak")).revoked
 
 
+async def test_the_last_voter_stays_until_it_has_a_successor(governed):
+    admin, (ash, *others) = governed.admin, governed.members
+    governed.deployment.serve(ash, vote=lambda _: Vote("approve"))
+    for member in others:
+        await admin.revoke(member.name)
+
+    for change in (
+        admin.revoke("ash"),
+        admin.update_member("ash", councils=[]),
+        admin.update_member("ash", shadow=True),
+    ):
+        with refused("cannot_pass", "without ash.* first enrol a successor"):
+            await change
+    await admin.enrol("oak", Credentials.generate().keys, councils=["default"], wait=60)
+
+    assert (await admin.revoke("ash")).revoked
+
+
+async def test_a_veto_holder_of_the_rules_for_changes_stays(chamber):
+    await chamber.convene()
+    await chamber.admin.apply_policy(GOVERNED + 'veto = ["bot"]')
+
+    with refused("cannot_pass", "without bot.*veto"):
+        await chamber.admin.revoke("bot")
+
+
 async def test_governing_the_policy_and_not_the_members_is_warned_of(chamber):
     await chamber.convene()
 

@@ -51,7 +51,10 @@ def update(directory: Directory, by: str, request: UpdateMember) -> MemberUpdate
     )
     if Role.ADMIN not in after.roles:
         _keep_an_admin(directory, before)
-    return None if after == before else MemberUpdated(after, by)
+    if after == before:
+        return None
+    _keep_changes_possible(directory, event := MemberUpdated(after, by))
+    return event
 
 
 def rotate(directory: Directory, used: UsedKeys, by: str, request: RotateKeys) -> KeysRotated | None:
@@ -70,7 +73,8 @@ def revoke(directory: Directory, by: str, name: str) -> MemberRevoked | None:
         return None
     member = directory.member(name)
     _keep_an_admin(directory, member)
-    return MemberRevoked(replace(member, revoked=True), by)
+    _keep_changes_possible(directory, event := MemberRevoked(replace(member, revoked=True), by))
+    return event
 
 
 def apply_policy(directory: Directory, by: str, request: ApplyPolicy) -> PolicyApplied | None:
@@ -83,13 +87,8 @@ def apply_policy(directory: Directory, by: str, request: ApplyPolicy) -> PolicyA
             Code.CONFLICT, f"it replaces version {request.replaces}, but version {rulebook.version} is in force"
         )
     event = PolicyApplied(rulebook.version + 1, request.text, by)
-    after = directory.after(event)
-    for rule in (rule for rule in after.rulebook.policy.rules if rule.governs):
-        terms = terms_of(rule, after.rulebook.policy)
-        if all(
-            why := [cannot_pass(terms, after.roster(terms, each.name), each.name, after) for each in after.admins()]
-        ):
-            raise Error(Code.CANNOT_PASS, f"nobody could ever make a change that {rule.action} names: {why[0]}")
+    for action, why in _deadlocks(directory.after(event)).values():
+        raise Error(Code.CANNOT_PASS, f"nobody could ever make a change that {action} names: {why}")
     return event
 
 
@@ -142,3 +141,27 @@ def _check_seats(directory: Directory, councils: tuple[str, ...]) -> None:
 def _keep_an_admin(directory: Directory, leaving: Member) -> None:
     if directory.admins() == [leaving]:
         raise Error(Code.LAST_ADMIN, f"{leaving.name} is the last admin; make another first")
+
+
+def _keep_changes_possible(directory: Directory, event: MemberEvent) -> None:
+    """With nobody left to approve a new voter or another policy, there would be no way back."""
+    before = _deadlocks(directory)
+    for number, (action, why) in _deadlocks(directory.after(event)).items():
+        if number not in before:
+            raise Error(
+                Code.CANNOT_PASS,
+                f"without {event.member.name}, nobody could ever make a change that {action} names: {why};"
+                " first enrol a successor, or change the rule",
+            )
+
+
+def _deadlocks(directory: Directory) -> dict[int, tuple[str, str]]:
+    """By its number, each rule of self-government under which no admin's change could pass: its action, and why."""
+    policy, found = directory.rulebook.policy, {}
+    for number, rule in enumerate(policy.rules, 1):
+        if rule.governs:
+            terms, admins = terms_of(rule, policy), [each.name for each in directory.admins()]
+            whys = [cannot_pass(terms, directory.roster(terms, name), name, directory) for name in admins]
+            if all(whys):
+                found[number] = rule.action, str(whys[0])
+    return found

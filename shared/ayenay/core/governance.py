@@ -19,7 +19,7 @@ _ACTIONS: dict[type[entries.Event], str] = {
 def grant_needed(event: MemberEvent | PolicyApplied, directory: Directory) -> tuple[str, dict[str, Any]] | None:
     """The action and arguments that must have been approved for this change, if the policy before it says so.
 
-    Taking trust away never waits for a vote: an admin may always revoke, and a member replace its own keys.
+    Taking trust away never waits for a vote: an admin revokes at once, and so a member replaces its own keys.
     """
     action = _ACTIONS.get(type(event))
     if action is None or not directory.rulebook.governs(action):
