@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-import platformdirs
 
 from ayenay.wire.errors import Code, Error
 from ayenay_services.local.install import Package, install
+from ayenay_services.platform.cache import cache_folder
 
 OLDEST = {"nats-server": "2.9.10", "postgres": "15", "redis-server": "7"}
 FRESH_POSTGRES_MAJOR = 18
@@ -70,15 +70,6 @@ def find_programs(postgres_major: int | None = None) -> Programs:
         install(missing, cache)
     found = {name: on_path[name] or _in_cache(name, packages[name], postgres_major) for name in packages}
     return Programs(nats=found["nats-server"], postgres=found["postgres"].parent, redis=found["redis-server"])
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("AYENAY_CACHE"):
-        return Path(chosen).expanduser().resolve()
-    # The Postgres user cannot enter root's home.
-    if os.geteuid() == 0:
-        return platformdirs.site_cache_path("ayenay")
-    return platformdirs.user_cache_path("ayenay")
 
 
 def _on_path(name: str, postgres_major: int | None) -> Path | None:

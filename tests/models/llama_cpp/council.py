@@ -14,7 +14,7 @@ import pytest
 
 from ayenay.client.home import Home
 from ayenay_services.local.install import Package, install
-from ayenay_services.local.programs import cache_folder
+from ayenay_services.platform.cache import cache_folder
 from tests.models.llama_cpp.convert import convert
 from tests.support.deployment import Deployment, eventually
 from tests.support.models import agent_table

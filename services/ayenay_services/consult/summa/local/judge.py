@@ -1,0 +1,87 @@
+"""Says how two statements relate: from their words where those settle it, and otherwise from the models."""
+
+import json
+from collections.abc import Sequence
+from importlib.resources import files
+
+import numpy as np
+
+from ayenay_services.consult.summa.local.claims import Role
+from ayenay_services.consult.summa.local.evidence import Evidence, Pair
+from ayenay_services.consult.summa.local.models import Floats
+from ayenay_services.consult.summa.local.wording import Relation, must_stay_apart, plain_relation
+
+# Two logistic regressions onto same, opposed and different. `python -m benchmarks.summa_fit` writes them.
+_WEIGHTS = {
+    name: np.array(rows) for name, rows in json.loads((files(__package__) / "weights.json").read_bytes()).items()
+}
+# Two statements are not merged if they are opposed with more than this probability.
+_MOST_DOUBT = 0.2
+# Among a panel's many claims NLI sees conflicts that are none, so it must be sure, and the claims alike.
+_SURE, _ALIKE = 0.9, 0.55
+
+
+def are_positions(pair: Pair) -> bool:
+    return pair[0].role is pair[1].role is Role.POSITION
+
+
+def by_words(pair: Pair) -> Relation | None:
+    a, b = pair
+    if Role.CODE in (a.role, b.role):
+        return Relation.DIFFERENT
+    if a.readable and b.readable:
+        return plain_relation(a.wording, b.wording, positions=are_positions(pair))
+    # The steps of two calculations differ in their numbers without being at odds.
+    comparable = are_positions(pair) or all(sum(map(str.isalpha, each.wording.terms)) > 2 for each in pair)
+    relation = plain_relation(a.wording, b.wording, positions=are_positions(pair)) if comparable else None
+    return relation or Relation.DIFFERENT
+
+
+class Judge:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self.relations: dict[frozenset[object], tuple[Pair, Relation]] = {}
+
+    def known(self, pair: Pair) -> Relation | None:
+        """What is known of the pair without asking a model."""
+        if found := self.relations.get(frozenset(pair)):
+            return found[1]
+        if relation := by_words(pair):
+            self._note(pair, relation)
+        return relation
+
+    def relate(self, pairs: Sequence[Pair]) -> list[Relation]:
+        unknown = [pair for pair in pairs if self.known(pair) is None]
+        if positions := [pair for pair in unknown if are_positions(pair)]:
+            for pair, odds in zip(positions, _weigh(self._evidence.of_positions(positions), "positions"), strict=True):
+                self._note(pair, self._between_positions(pair, *odds))
+        if claims := [pair for pair in unknown if not are_positions(pair)]:
+            for pair, odds in zip(claims, _weigh(self._evidence.of_claims(claims), "claims"), strict=True):
+                self._note(pair, self._between_claims(pair, *odds))
+        return [self.relations[frozenset(pair)][1] for pair in pairs]
+
+    def _note(self, pair: Pair, relation: Relation) -> None:
+        self.relations[frozenset(pair)] = pair, relation
+
+    def _between_positions(self, pair: Pair, same: float, opposed: float, different: float) -> Relation:
+        a, b = (each.wording for each in pair)
+        if opposed > max(same, different):
+            return Relation.POSSIBLY_OPPOSED
+        if opposed > _MOST_DOUBT or must_stay_apart(a, b):
+            return Relation.DOUBTFUL
+        return Relation.SAME if same > different or (a.yes is not None and a.yes == b.yes) else Relation.DIFFERENT
+
+    def _between_claims(self, pair: Pair, same: float, opposed: float, different: float) -> Relation:
+        a, b = pair
+        contradiction = self._evidence.contradiction(pair, both_ways=False)
+        suspect = contradiction > _SURE and a.vector @ b.vector > _ALIKE
+        if suspect and self._evidence.contradiction(pair, both_ways=True) > _SURE:
+            return Relation.POSSIBLY_OPPOSED
+        if contradiction > 0.5 or must_stay_apart(a.wording, b.wording):
+            return Relation.DOUBTFUL
+        return Relation.SAME if same > different and opposed <= _MOST_DOUBT else Relation.DIFFERENT
+
+
+def _weigh(rows: Floats, name: str) -> Floats:
+    odds = np.exp(rows @ _WEIGHTS[name].T)
+    return np.asarray(odds / odds.sum(1, keepdims=True))

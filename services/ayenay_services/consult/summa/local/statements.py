@@ -1,0 +1,62 @@
+"""The distinct things that a panel said, each with who said it and its embedding."""
+
+import re
+from dataclasses import dataclass
+
+from ayenay.wire.summa import Panel, Quote
+from ayenay_services.consult.summa.local.claims import LONGEST_CLAIM, Role, claims_of
+from ayenay_services.consult.summa.local.models import Floats, Models
+from ayenay_services.consult.summa.local.wording import Wording, tidy
+
+MOST_CLAIMS_A_NODE = 128
+MOST_CLAIMS = 1280
+
+_ENGLISH = re.compile(r"\b(?:the|and|should|with|that|this|not|are|from|it|you|be|use)\b|(?<!het )\bis\b(?! niet)")
+_FOREIGN = re.compile(r"\b(?:der|das|ist|und|nicht|le|les|est|pas|une|el|es|que|una|è|che|não|é|het|een|niet|nie)\b")
+
+
+@dataclass(eq=False)
+class Statement:
+    wording: Wording
+    role: Role
+    # Each node's own spelling of it.
+    quotes: dict[str, Quote]
+    vector: Floats
+    # The models read English prose. Anything else is compared by its words alone.
+    readable: bool
+
+
+def statements_of(panel: Panel, models: Models) -> list[Statement]:
+    most = min(MOST_CLAIMS_A_NODE, max(1, MOST_CLAIMS // max(1, len(panel.answers))))
+    roles: dict[str, Role] = {}
+    quotes: dict[str, dict[str, Quote]] = {}
+    for said in panel.answers:
+        for claim in claims_of(said.answer, most):
+            key = claim.quote if claim.role is Role.CODE else tidy(claim.quote).casefold().rstrip(".!")
+            roles[key] = min(claim.role, roles.get(key, claim.role))
+            quotes.setdefault(key, {}).setdefault(said.node, Quote(said.node, claim.quote))
+    wordings = [Wording(next(iter(each.values())).claim) for each in quotes.values()]
+    vectors = models.embed([wording.text for wording in wordings])
+    return [
+        Statement(wording, roles[key], quotes[key], vector, roles[key] is not Role.CODE and _english(wording, models))
+        for key, wording, vector in zip(quotes, wordings, vectors, strict=True)
+    ]
+
+
+def question_of(panel: Panel, models: Models) -> Statement:
+    wording = Wording(panel.question[:LONGEST_CLAIM])
+    return Statement(wording, Role.POINT, {}, models.embed([wording.text])[0], _english(wording, models))
+
+
+def _english(wording: Wording, models: Models) -> bool:
+    text = wording.text
+    letters = [each for each in text if each.isalpha()]
+    if not re.search(r"[A-Za-z]{2}", text) or sum(map(str.isascii, letters)) < 0.8 * len(letters):
+        return False
+    if len(letters) < 0.35 * len(text.replace(" ", "")):  # A formula, or noise.
+        return False
+    english, foreign = (len(each.findall(text.lower())) for each in (_ENGLISH, _FOREIGN))
+    if english != foreign:
+        return english > foreign
+    words = [word for word in re.findall(r"[^\W\d_]{3,}", text) if not word.istitle() and not word.isupper()]
+    return sum(not models.knows(word) for word in words) <= max(1, 0.4 * len(words))
