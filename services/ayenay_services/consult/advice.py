@@ -20,11 +20,13 @@ def _near(first: str, second: str) -> str:
 _RESULT = (
     r"results?|findings?|benchmarks?|experiments?|measurements?|data|numbers|metrics?|graphs?|charts?|evals?|study"
     r"|a/b test|survey|trial|spikes?|drop|dip|regression|anomaly|correlation|scores?|latency|rates?|traces?|outage"
+    r"|p\d\d|throughput|churn|conversions?|accuracy|doubled|halved"
 )
 _READING = (
-    r"means?|interpret\w*|conclu\w+|explains?|impl(?:y|ies)|tells? us|shows?|proves?|suggests?|indicates?|make of"
+    r"means?|interpret\w*|conclu\w+|explains?|impl(?:y|ies)|tells? us|show(?! me)s?|proves?|suggests?|indicates?|make of"
     r"|significant|noise|real|trust|caused?|why"
 )
+_FOUNDATION = r"databases?|(?:data ?)?store|frameworks?|language|platform|vendor|provider|broker|stack|cloud"
 # Each signal, and its reason in plain words.
 _PROPAGATES = {
     _any(
@@ -33,10 +35,14 @@ _PROPAGATES = {
         r"(?:every|all)(?: of)?(?: our| the)? (?:agent|service|team|customer|user|repo|repositorie|region|tenant)s?",
         r"(?:fleet|company|org|organi[sz]ation)[ -]wide|across the (?:fleet|company|org\w*)|(?:the|our|a) default",
         r"adopt\w*|(?:switch|move|rewrite|port)\w* (?:\S+ ){0,4}from (?:\S+ ){1,3}to|monolith|monorepo",
+        r"everywhere|from now on|(?:on|for|before) (?:every|all|each) \w+|quorum|strategy|roadmap|long[ -]term",
+        _near(r"right|best|better|choose|pick|replace\w*|build\w* on|use", _FOUNDATION),
     ): "The decision propagates: others will build on it.",
     _any(
         r"irreversibl\w+|permanent(?:ly)?|for good|one-way|migrat\w+|deprecat\w+|decommission\w*|retir\w+|sunset\w*",
         r"(?:hard to|cannot|can't|no way to) (?:be )?(?:undo|undone|reverse\w*|roll\w* back)|\w+-year contract",
+        r"(?:re)?shard\w*|open[ -]sourc\w+ (?:the|our|it)|(?:drop|end|stop)\w* support\w*|root (?:ca|key)|lock-in",
+        r"(?:sign|commit)\w* (?:with|to|a|the) (?:\S+ ){0,4}(?:contract|deal|years?)|acquir\w+|lay\w* off|shut\w* down",
         _near(r"drop\w*|delet\w+|purg\w+|wip\w+|eras\w+", r"tables?|columns?|databases?|backups?|data|prod\w*"),
     ): "The decision is hard to undo.",
     _any(
@@ -48,7 +54,7 @@ _PROPAGATES = {
 _OF_WORDS_AND_RESULTS = {
     _any(
         r"publish\w*|announc\w+|press release|home ?page|landing page|manifesto|(?:paper|the|this|our) abstract",
-        r"blog post|white ?paper|newsletter|keynote|tagline|launch (?:post|copy|email)|go public",
+        r"blog post|white ?paper|newsletter|keynote|tagline|tweet|launch (?:post|copy|email)|go public",
         r"public (?:copy|statement|post-?mortem|apology)|security advisory",
     ): "The words will be public, and one reader misses what others see.",
     _any(_near(_RESULT, _READING), r"root cause"): "It asks what a result means, which one model alone may misread.",
@@ -57,6 +63,7 @@ _TACTICAL = _any(
     r"typos?|spelling|whitespace|indent\w*|tabs or spaces|comma|colou?rs?|fonts?|icons?|padding|margins?|emoji|lunch",
     r"(?:re)?name (?:\w+ ){0,3}(?:variable|function|file|branch|test)|(?:variable|function|branch) name|reformat",
 )
+_PRIVATE = _any(r"(?:on|in) my (?:laptop|machine|branch|sandbox)|throwaway|scratch (?:table|database|folder)")
 _URGENT = _any(r"urgent(?:ly)?|asap|right now|immediately|hurry|quick(?:ly)?|hotfix|in the next (?:\w+ )?minutes?")
 _EXPLORING = _any(
     r"brainstorm\w*|spitball\w*|just (?:curious|exploring|wondering)|for fun|daydream\w*",
@@ -72,7 +79,7 @@ def advise(question: str, *, deadline_s: float, nodes: int, families: int) -> tu
 
     against = []
     # A typo on the home page is still a typo, but a convention about colours binds everyone.
-    if _TACTICAL.search(words) and not lasting:
+    if (_TACTICAL.search(words) and not lasting) or _PRIVATE.search(words):
         against.append("It is a small tactical choice, which is cheaper to make and correct than to consult on.")
     if _EXPLORING.search(words):
         against.append("It is exploration, where the spread of ideas is the product and a summa adds little.")
@@ -80,7 +87,7 @@ def advise(question: str, *, deadline_s: float, nodes: int, families: int) -> tu
     if hurried and (against or not reasons):
         against.append("Time is short, and a consultation waits for its slowest node.")
     if not reasons and not against:
-        against.append("Nothing in it speaks of a lasting decision, a new rule, public words or a result to interpret.")
+        against.append("Nothing in its words shows a lasting decision, a new rule, public copy or a result to read.")
     if against:
         return False, against
 
