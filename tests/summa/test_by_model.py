@@ -4,7 +4,6 @@ import pytest
 
 from ayenay.wire.summa import Answer, Panel, Quote, Said
 from ayenay_services.consult.summa.by_model import Unfaithful, ask, read_topics
-from ayenay_services.consult.summa.denials import Gist
 from ayenay_services.platform.models.completions import Completion
 from ayenay_services.platform.models.replies import Unreadable
 
@@ -80,17 +79,10 @@ def test_a_topic_in_the_wrong_form_is_unreadable(draft):
         read(panel("Go", "Stay"), draft)
 
 
-@pytest.mark.parametrize(
-    ("one", "other", "denies"),
-    [
-        ("The index helps.", "The index doesn\u2019t help.", True),
-        ("We can roll back.", "We cannot roll back.", True),
-        ("Yes, go ahead.", "No: wait a week.", True),
-        ("No, it is not safe.", "It is not safe.", False),
-        ("No, it is risky.", "It is risky.", False),
-        ("Yes, go ahead.", "No-one objects.", False),
-        ("The index helps.", "The cache does not help writes.", False),
-    ],
-)
-def test_a_plain_denial_is_the_same_words_negated_or_yes_against_no(one, other, denies):
-    assert Gist.of(one).denies(Gist.of(other)) == Gist.of(other).denies(Gist.of(one)) == denies
+@pytest.mark.parametrize(("one", "other"), [("Yes, go ahead.", "No: wait a week."), ("Use Redis.", "Use Postgres.")])
+def test_positions_that_are_plainly_at_odds_must_be_shown_as_a_dispute(one, other):
+    answers = panel(Answer(position=one), Answer(position=other))
+    for hiding in ([topic({1: one, 2: other})], [topic({1: one}), topic({2: other})]):
+        with pytest.raises(Unfaithful, match="hid a denial"):
+            read(answers, *hiding)
+    assert len(read(answers, topic({1: one}, {2: other}))[0].sides) == 2

@@ -39,6 +39,9 @@ COMMANDS = {
         "undo": ("outage", "Record what became of an undo that was left to you."),
         "signal": ("outage", "Report something that the council may need to deliberate."),
     },
+    "Consult": {
+        "summa": ("summa", "Sum up answers that you already have, with no stack."),
+    },
     "Speak to people": {
         "send": ("messages", "Send a message, through the gate."),
         "held": ("messages", "List, release and discard what the gate holds."),

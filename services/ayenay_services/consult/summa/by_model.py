@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ayenay.wire.summa import Panel, Quote, Said
-from ayenay_services.consult.summa.denials import Gist, negates, sentences
+from ayenay_services.consult.summa.local.claims import Role, claims_of
+from ayenay_services.consult.summa.local.wording import Relation, Wording, plain_relation
 from ayenay_services.consult.summa.rules import stated_positions
 from ayenay_services.consult.summa.topics import Topic
 from ayenay_services.platform.models.client import Message
@@ -32,6 +33,9 @@ answer that speaks to the matter, in whole sentences where you can. Silence is n
 change the decision). Otherwise 0.
 
 Every "position" must be quoted whole in some topic."""
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.MULTILINE)
+# Of each answer, so many are searched for a denial that was left out.
+_CLAIMS_SEARCHED = 64
 
 
 class Unfaithful(Exception):
@@ -110,9 +114,9 @@ def _checked(cited: _Cited, answers: Sequence[Said]) -> Quote:
 
 def _with_its_negation(passage: str, start: int, end: int) -> str:
     """Words that were cut from under a "not" are given back their whole sentence."""
-    around = [each for each in sentences(passage) if each.start() < end and start < each.end()]
+    around = [each for each in _SENTENCE.finditer(passage) if each.start() < end and start < each.end()]
     first, last = around[0].start(), around[-1].end()
-    cut_off = negates(passage[first:last]) and not negates(passage[start:end])
+    cut_off = Wording(passage[first:last]).negated != Wording(passage[start:end]).negated
     return passage[first:last].strip() if cut_off else passage[start:end]
 
 
@@ -127,18 +131,24 @@ def _check_nothing_is_dropped(topics: Sequence[Topic], panel: Panel) -> None:
 
 def _check_no_denial_is_hidden(topics: Sequence[Topic], panel: Panel) -> None:
     """A denial can be put on the side that it denies, or be left out so that its node seems silent."""
-    spoken = {
-        said.node: {Gist.of(each[0]) for passage in said.answer.passages for each in sentences(passage)}
+    spoken = [
+        (said.node, Wording(text), claim.role is Role.POSITION)
         for said in panel.answers
-    }
+        for claim in claims_of(said.answer, _CLAIMS_SEARCHED)
+        for text in {claim.quote, *_SENTENCE.findall(claim.quote)}
+    ]
+    positions = {(node, wording.text.rstrip(".!")) for node, wording, is_position in spoken if is_position}
     disputed = {quote for topic in topics if len(topic.sides) > 1 for side in topic.sides for quote in side}
     for topic in topics:
         for side in topic.sides:
-            gists = {Gist.of(quote.claim) for quote in side}
-            others = set(gists)
+            ours = [Wording(quote.claim) for quote in side]
+            # Quotations on one side are said to answer the same thing, as two positions do.
+            others = [(wording, True) for wording in ours]
             if len(topic.sides) == 1:
-                others.add(Gist.of(topic.title))
-                if disputed.isdisjoint(side):
-                    others.update(*(spoken[node] for node in spoken.keys() - {quote.node for quote in side}))
-            if any(gist.denies(other) for gist in gists for other in others):
+                others.append((Wording(topic.title), False))
+            if disputed.isdisjoint(side):
+                speakers = {quote.node for quote in side}
+                stands = any((q.node, w.text.rstrip(".!")) in positions for q, w in zip(side, ours, strict=True))
+                others += [(wording, stands and theirs) for node, wording, theirs in spoken if node not in speakers]
+            if any(plain_relation(a, b, positions=both) is Relation.OPPOSED for a in ours for b, both in others):
                 raise Unfaithful("it hid a denial")

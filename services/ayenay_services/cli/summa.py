@@ -1,0 +1,149 @@
+"""`summa`."""
+
+import asyncio
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import click
+import msgspec
+from msgspec import Struct
+
+from ayenay.core import limits
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.summa import Absence, Answer, Mode, Panel, Said
+from ayenay_services.cli import matrix
+from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.terminal import print_json
+from ayenay_services.consult.summa.synthesis import Synthesis
+from ayenay_services.platform.settings import load_settings
+
+# Holds the largest panel with every character escaped.
+_LINE_BYTES = 32 * 1024 * limits.KIB
+_NAME_CHARACTERS = 128
+
+
+class _Given(Struct):
+    node: str
+    text: str | None = None
+    position: str | None = None
+    claims: tuple[str, ...] | None = None
+    missing: tuple[str, ...] | None = None
+    family: str | None = None
+
+
+class _Line(Struct):
+    question: str
+    answers: list[_Given]
+    mode: Mode | None = None
+
+
+@command(acts=False)
+@click.argument("path", metavar="FILE")
+@click.option(
+    "--mode",
+    type=click.Choice([mode.value for mode in Mode]),
+    default=Mode.INTERPRETIVE.value,
+    show_default=True,
+    help="For lines that name none. Only decisional gives a recommendation.",
+)
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@click.option(
+    "--config", type=click.Path(path_type=Path), envvar="AYENAY_CONFIG", help="The ayenay.toml to read [consult] from."
+)
+def summa(invocation: Invocation, path: str, mode: str, markdown: bool, config: Path | None) -> int:
+    """Sum up answers that you already have, with no stack. - is standard input.
+
+    Each line {"question": ..., "answers": [{"node": ..., "text": ...}]} gives one summa. A bad line gives an error
+    in its place and exit code 1, and the rest are still read.
+    """
+    if markdown and invocation.as_json:
+        raise click.UsageError("give --markdown or --json, not both")
+    synthesis = Synthesis(load_settings(config).consult)
+    try:
+        file = click.open_file(path, "rb")
+    except OSError as error:
+        raise Error(Code.NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
+    made = failed = 0
+    # Lines are read outside the loop, where Ctrl-C interrupts the wait for one.
+    with file, asyncio.Runner() as runner:
+        try:
+            for number, line in _lines(file):
+                echoed = {}
+                try:
+                    row = _decoded(line)
+                    echoed = {"id": row["id"]} if "id" in row else {}
+                    panel = _panel(row, Mode(mode))
+                except Error as error:
+                    failed += 1
+                    _report(invocation, Error(error.code, f"line {number}: {error.message}"), echoed)
+                    continue
+                result, _ = runner.run(synthesis.summa(panel))
+                if invocation.as_json:
+                    print_json(echoed | msgspec.structs.asdict(result))
+                elif markdown:
+                    click.echo("\n" * bool(made) + matrix.markdown(result), nl=False)
+                else:
+                    click.echo("\n\n" * bool(made), nl=False)
+                    matrix.show(result)
+                made += 1
+        finally:
+            runner.run(synthesis.close())
+    if not made and not failed:
+        raise Error(Code.MALFORMED, f"{'standard input' if path == '-' else path} is empty")
+    return int(failed > 0)
+
+
+def _report(invocation: Invocation, error: Error, echoed: dict[str, Any]) -> None:
+    if invocation.as_json:
+        print_json(echoed | {"error": {"code": error.code, "message": error.message}})
+    else:
+        invocation.fail(error)
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank, with their numbers. Of one that is too long, only enough to tell is kept."""
+    for number, line in enumerate(iter(lambda: file.readline(_LINE_BYTES + 1), b""), 1):
+        rest = line
+        while len(rest) > _LINE_BYTES and not rest.endswith(b"\n"):
+            rest = file.readline(_LINE_BYTES + 1)
+        if line.decode("utf-8-sig", "replace").strip():
+            yield number, line
+
+
+def _decoded(line: bytes) -> dict[str, Any]:
+    if len(line) > _LINE_BYTES:
+        raise Error(Code.TOO_LARGE, f"it is longer than {_LINE_BYTES // limits.KIB:,} KiB")
+    try:
+        return msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
+    except UnicodeError:
+        raise Error(Code.MALFORMED, "it is not UTF-8 text; save the file as UTF-8") from None
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Error(Code.MALFORMED, f"each line must be one whole JSON object ({error})") from None
+
+
+def _panel(row: dict[str, Any], mode: Mode) -> Panel:
+    try:
+        line = msgspec.convert(row, _Line)
+    except msgspec.ValidationError as error:
+        raise Error(Code.MALFORMED, str(error)) from None
+    limits.check_text("the question", line.question)
+    if len(line.answers) < 2:
+        raise Error(Code.MALFORMED, f"a summa needs two nodes or more, and this has {len(line.answers)}")
+    if len(line.answers) > limits.COUNCIL_MEMBERS:
+        raise Error(Code.TOO_LARGE, f"{len(line.answers)} nodes is over the limit of {limits.COUNCIL_MEMBERS}")
+    panel: dict[str, Said] = {}
+    for number, given in enumerate(line.answers, 1):
+        node = given.node.strip()
+        if not 0 < len(node) <= _NAME_CHARACTERS:
+            raise Error(Code.MALFORMED, f"answer {number} needs a node's name of 1 to {_NAME_CHARACTERS} characters")
+        if node in panel:
+            raise Error(Code.MALFORMED, f"node {node!r} answers twice; give each answer a name of its own")
+        if given.text is None and given.position is None and given.claims is None:
+            raise Error(Code.MALFORMED, f'the answer of {node!r} has no "text", "position" or "claims"')
+        answer = Answer(given.text or "", given.position, given.claims or (), given.missing or ())
+        limits.check_text(f"the answer of {node!r}", "".join(answer.passages))
+        panel[node] = Said(node, answer, given.family)
+    answers = tuple(said for said in panel.values() if said.answer.passages)
+    absent = tuple(Absence(node, "empty answer") for node, said in panel.items() if not said.answer.passages)
+    return Panel(line.question, answers, absent, line.mode or mode)
