@@ -173,7 +173,7 @@ class _Screen:
         marks = (row.marks.get(node, _SILENT) for node in self._summa.answered)
         cells = zip(marks, map(cell_len, self._headings), strict=False)
         left = "  " + "".join(f"{mark if len(mark) <= room else '*':^{room}} " for mark, room in cells)
-        yield from self._behind_a_margin(left, f"{row.claim} ({row.note})")
+        yield from self._behind_a_margin(left, row.claim, f"({row.note})")
         for who, text in row.verbatim:
             yield from self._field(who, text, indent=4)
         if not self._headings and not row.verbatim:
@@ -186,11 +186,15 @@ class _Screen:
             label = ""
         yield from self._behind_a_margin(" " * indent + label + " " * (_LABEL_COLUMNS - cell_len(label)), text)
 
-    def _behind_a_margin(self, left: str, text: str) -> Iterator[str]:
-        for line in _lines(text):
-            for piece in self._wrapped(line, cell_len(left) + 2):
-                yield f"{left}| {piece}".rstrip()
-                left = " " * cell_len(left)
+    def _behind_a_margin(self, left: str, text: str, note: str = "") -> Iterator[str]:
+        taken = cell_len(left) + 2
+        pieces = [piece for line in _lines(text) for piece in self._wrapped(line, taken)]
+        if note and taken + cell_len(f"{pieces[-1]} {note}") <= self._width:
+            pieces[-1] += f" {click.style(note, dim=True)}"
+        elif note:
+            pieces += [click.style(piece, dim=True) for piece in self._wrapped(note, taken)]
+        for number, piece in enumerate(pieces):
+            yield f"{' ' * cell_len(left) if number else left}| {piece}".rstrip()
 
     def _wrapped(self, line: str, taken: int) -> list[str]:
         room = max(self._width - taken, _NARROWEST)

@@ -23,8 +23,8 @@ _RESULT = (
     r"|p\d\d|throughput|churn|conversions?|accuracy|doubled|halved"
 )
 _READING = (
-    r"means?|interpret\w*|conclu\w+|explains?|impl(?:y|ies)|tells? us|show(?! me)s?|proves?|suggests?|indicates?|make of"
-    r"|significant|noise|real|trust|caused?|why"
+    r"means?|interpret\w*|conclu\w+|explains?|impl(?:y|ies)|tells? us|show(?! me)s?|proves?|suggests?|indicates?"
+    r"|make of|significant|noise|real|trust|caused?|why"
 )
 _FOUNDATION = r"databases?|(?:data ?)?store|frameworks?|language|platform|vendor|provider|broker|stack|cloud"
 # Each signal, and its reason in plain words.
