@@ -63,9 +63,9 @@ def test_a_bad_line_is_named_with_its_cause_and_costs_no_other(summa):
 
 
 def test_a_node_with_an_empty_answer_is_absent(summa):
-    code, out, _ = summa(line([*ANSWERS, {"node": "elm", "text": " \n"}]))
+    code, out, _ = summa(line([*ANSWERS, {"node": "elm", "text": " \n"}, {"node": "fir", "text": None}]))
     assert code == 0
-    assert "Absent        | elm: empty answer" in out
+    assert "Absent        | elm: empty answer\nAbsent        | fir: empty answer" in out
 
 
 def test_errors_stay_out_of_the_markdown(summa):

@@ -135,6 +135,7 @@ def test_a_recommendation_names_the_dispute_and_takes_no_side():
     one_way = summa_of(deciding, disputed("Safe", NAMES[:4], ["fir"])).meta.recommendation
     assert one_way == 'Before you decide, settle what the nodes dispute: "Safe". This authorises nothing.'
     assert summa_of(deciding, disputed("Safe", ["fir"], NAMES[:4])).meta.recommendation == one_way
+    assert "split on the question itself" in summa_of(deciding, disputed("Ship?", ["ash"], ["fir"])).meta.recommendation
 
 
 def test_identical_answers_are_unanimous_and_flagged_for_low_diversity():

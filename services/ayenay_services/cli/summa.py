@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import click
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
@@ -25,7 +25,8 @@ _NAME_CHARACTERS = 128
 
 class _Given(Struct):
     node: str
-    text: str | None = None
+    # Null is an empty answer, but a key that is left out is more likely misspelt.
+    text: str | UnsetType | None = UNSET
     position: str | None = None
     claims: tuple[str, ...] | None = None
     missing: tuple[str, ...] | None = None
@@ -139,7 +140,7 @@ def _panel(row: dict[str, Any], mode: Mode) -> Panel:
             raise Error(Code.MALFORMED, f"answer {number} needs a node's name of 1 to {_NAME_CHARACTERS} characters")
         if node in panel:
             raise Error(Code.MALFORMED, f"node {node!r} answers twice; give each answer a name of its own")
-        if given.text is None and given.position is None and given.claims is None:
+        if given.text is UNSET and given.position is None and given.claims is None:
             raise Error(Code.MALFORMED, f'the answer of {node!r} has no "text", "position" or "claims"')
         answer = Answer(given.text or "", given.position, given.claims or (), given.missing or ())
         limits.check_text(f"the answer of {node!r}", "".join(answer.passages))

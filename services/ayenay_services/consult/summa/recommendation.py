@@ -16,7 +16,10 @@ def _next_step(summa: Summa) -> str:
     if answered < 2:
         return "Too few nodes answered to decide by. Ask again, or ask others."
     steps = []
-    if certain := [each.axis for each in summa.dissensus if not each.possible]:
+    certain = [each.axis for each in summa.dissensus if not each.possible]
+    if summa.question in certain:
+        steps.append("The nodes are split on the question itself, so read each side.")
+    if certain := [axis for axis in certain if axis != summa.question]:
         steps.append(f"Before you decide, settle what the nodes dispute: {_listed(certain)}.")
     if possible := [each.axis for each in summa.dissensus if each.possible]:
         steps.append(f"Check whether they really differ on: {_listed(possible)}.")
