@@ -12,24 +12,31 @@ if TYPE_CHECKING:
     from ayenay.client.granting import NotGranted
     from ayenay.client.guarding import guard
     from ayenay.client.undoer import Impossible
+    from ayenay.wire.consult import Consultation, Question
     from ayenay.wire.degraded import UndoTask
     from ayenay.wire.deliberation import JudgedBy
     from ayenay.wire.errors import Code, Error
     from ayenay.wire.quorum import Decision
+    from ayenay.wire.summa import Answer, Artifact, Summa
 
 __version__ = "0.1.0"
 __all__ = [
+    "Answer",
+    "Artifact",
     "Ballot",
     "BlockingClient",
     "CannotJudge",
     "Client",
     "Code",
+    "Consultation",
     "Credentials",
     "Decision",
     "Error",
     "Impossible",
     "JudgedBy",
     "NotGranted",
+    "Question",
+    "Summa",
     "UndoTask",
     "Vote",
     "connect",
@@ -39,6 +46,8 @@ __all__ = [
 _MODULES = (
     "wire.errors",
     "wire.quorum",
+    "wire.summa",
+    "wire.consult",
     "client.credentials",
     "client.ballots",
     "client.granting",

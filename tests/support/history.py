@@ -73,6 +73,7 @@ async def play(deployment):
     await admin.erase(id, "reason:birch")
     await _a_deliberation(deployment, bot, ash, birch, cedar)
     await _some_messages(bot, admin)
+    await _a_consultation(bot, admin, ash, birch)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
     return id
@@ -127,3 +128,12 @@ async def _some_messages(bot, admin):
     await admin.release((await bot.send("team", "It is in /var/backups/db.tar.gz")).id)
     discarded = await bot.discard((await bot.send("team", "Run `rm -rf /tmp/x` now.")).id)
     await admin.erase(discarded.id, "message")
+
+
+async def _a_consultation(bot, admin, ash, birch):
+    id = (await bot.consult("Is the index needed?", ["ash", "birch"], wait=0)).id
+    await ash.answer(id, "The index is needed.")
+    await birch.answer(id, None)
+    await bot.consultation(id, wait=120)
+    await bot.withdraw((await bot.propose("index", cites=id)).id)
+    await admin.erase(id, "consultation")

@@ -111,6 +111,7 @@ def _request(asked: Decision | Ballot) -> Fields:
         yield "args", json_text(asked.args)
     yield "asked by", "ayenay itself, automatically" if asked.proposer == TRIGGER else asked.proposer
     yield "amends", asked.amends and short(asked.amends)
+    yield "cites", "\n".join(f"`ayenay consultation {short(id)}`" for id in asked.cites)
     yield "because", asked.rationale
     yield "undo", f"{asked.undo.action} {json_text(asked.undo.args)}" if asked.undo else None
     yield "facts", json_text(asked.facts) if asked.facts else None

@@ -24,7 +24,7 @@ COMMANDS = {
         "withdraw": ("proposing", "Take back a proposal or an unused grant."),
     },
     "Decide": {
-        "inbox": ("voting", "List the ballots that wait for you."),
+        "inbox": ("voting", "List the ballots and questions that wait for you."),
         "vote": ("voting", "Cast a signed vote."),
         "appeal": ("voting", "Have a verdict looked at again."),
         "show": ("history", "Show one decision, dissent first."),
@@ -40,6 +40,9 @@ COMMANDS = {
         "signal": ("outage", "Report something that the council may need to deliberate."),
     },
     "Consult": {
+        "consult": ("consulting", "Ask several members in isolation, and keep their dissent."),
+        "consultation": ("consulting", "List consultations, or show one."),
+        "answer": ("consulting", "Answer a question that was put to you."),
         "summa": ("summa", "Sum up answers that you already have, with no stack."),
     },
     "Speak to people": {

@@ -23,6 +23,7 @@ _STOPPED = {
     "max_rounds": "no rounds were left",
     "deadline": "the deadline passed",
     "budget": "the token budget ran out",
+    "request": "somebody stopped it",
     "too_few": "too few nodes answered",
 }
 _LABEL_COLUMNS, _NARROWEST = 14, 10

@@ -38,6 +38,7 @@ def member() -> None:
 @click.option("--role", "roles", multiple=True, type=_ROLES)
 @click.option("--family", help="The family of the model behind it.")
 @click.option("--department")
+@click.option("--territory", "territories", multiple=True, help="Something that it can see, such as a cluster.")
 @click.option("--shadow", is_flag=True, help="On trial: its votes are recorded, and bind nothing.")
 @wait_for_a_vote
 @_out
@@ -81,10 +82,11 @@ async def rotate(invocation: Invocation, name: str, out: Path | None, public_key
 @click.option("--role", "roles", multiple=True, help="Its roles from now on (admin, auditor); '' for none.")
 @click.option("--family", help="'' for none.")
 @click.option("--department", help="'' for none.")
+@click.option("--territory", "territories", multiple=True, help="Its territories from now on; '' for none.")
 @click.option("--shadow/--no-shadow", default=None, help="Whether it is on trial.")
 @wait_for_a_vote
 async def update(invocation: Invocation, name: str, shadow: bool | None, wait: float, **traits: Any) -> None:
-    """Change NAME's councils, roles, family or department. Open proposals keep their roster."""
+    """Change NAME's councils, roles, family, department or territories. Open proposals keep their roster."""
     changes: dict[str, Any] = {
         trait: [each for each in value if each] if isinstance(value, tuple) else value or None
         for trait, value in traits.items()
@@ -173,7 +175,7 @@ def _parse_keys(text: str) -> Keys:
 
 def _print_members(members: list[Member]) -> None:
     print_table(
-        ["name", "kind", "roles", "councils", "family", "department", ""],
+        ["name", "kind", "roles", "councils", "family", "department", "territories", ""],
         (
             [
                 each.name,
@@ -182,6 +184,7 @@ def _print_members(members: list[Member]) -> None:
                 ", ".join(each.councils),
                 each.family or "",
                 each.department or "",
+                ", ".join(each.territories),
                 "revoked" if each.revoked else "shadow" if each.shadow else "",
             ]
             for each in members

@@ -23,6 +23,7 @@ def proposal_options(function: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--undo", metavar="JSON", help='How to undo it: {"action": "...", "args": {...}}.'),
         click.option("--rationale", help="Why, for the voters."),
         click.option("--amends", metavar="ID", help="An earlier proposal of yours, which this one replaces."),
+        click.option("--cite", "cites", metavar="ID", multiple=True, help="A consultation for the voters to read."),
         click.option("--key", help="Your name for this request. Repeating it finds the same decision."),
     ):
         function = option(function)
@@ -30,10 +31,21 @@ def proposal_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def proposal_details(
-    key: str | None, rationale: str | None, undo: str | None, facts: str | None, amends: str | None
+    key: str | None,
+    rationale: str | None,
+    undo: str | None,
+    facts: str | None,
+    amends: str | None,
+    cites: tuple[str, ...],
 ) -> dict[str, Any]:
     """The keyword arguments of `Client.propose`, from `proposal_options`."""
-    details = {"key": key, "rationale": rationale, "amends": amends, "facts": json_object("--facts", facts)}
+    details = {
+        "key": key,
+        "rationale": rationale,
+        "amends": amends,
+        "cites": cites,
+        "facts": json_object("--facts", facts),
+    }
     reverse = json_object("--undo", undo)
     if reverse is None:
         return details
@@ -67,7 +79,7 @@ async def report(invocation: Invocation, me: Client, standing: Standing, headlin
 @click.option("--args", metavar="JSON", help="The action's exact arguments, or @FILE.")
 @click.option("--wait", type=duration, default="0s", help="How long to wait for the verdict, such as 30s.")
 @proposal_options
-async def propose(invocation: Invocation, action: str, args: str | None, wait: float, **details: str | None) -> int:
+async def propose(invocation: Invocation, action: str, args: str | None, wait: float, **details: Any) -> int:
     """Ask to take ACTION.
 
     Exits 0 for a grant that can be claimed, 3 when rejected, 4 while undecided, 5 when expired, withdrawn

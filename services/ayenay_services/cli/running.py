@@ -9,7 +9,7 @@ import sys
 from collections.abc import Awaitable
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import click
 
@@ -34,7 +34,7 @@ _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 @click.option("--wait", type=duration, default="10m", show_default=True, help="How long to wait for the verdict.")
 @proposal_options
 @click.argument("argv", nargs=-1, required=True, metavar="-- COMMAND...")
-async def run(invocation: Invocation, action: str, wait: float, argv: tuple[str, ...], **details: str | None) -> int:
+async def run(invocation: Invocation, action: str, wait: float, argv: tuple[str, ...], **details: Any) -> int:
     """Run COMMAND once the council approves it.
 
     Voters see its words, folder and host. It is run directly, with no shell. Exits with the command's

@@ -1,17 +1,25 @@
 """`inbox` and `vote`."""
 
+import asyncio
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
 
 from ayenay.client.ballots import Ballot, Vote
+from ayenay.client.client import Client
 from ayenay.core.durations import parse_duration
+from ayenay.wire.consult import Question
+from ayenay.wire.errors import Error
 from ayenay.wire.words import Choice
+from ayenay_services.cli.consulting import print_question
 from ayenay_services.cli.describe import print_ballot, short
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.proposing import report
 from ayenay_services.cli.terminal import say
+
+_QUESTIONS_S = 2.0
 
 
 def review_date(text: str) -> datetime:
@@ -32,9 +40,21 @@ def review_date(text: str) -> datetime:
 
 @command()
 async def inbox(invocation: Invocation) -> None:
-    """List the ballots that wait for you, oldest first, with exactly what each would allow."""
+    """List the ballots and questions that wait for you, oldest first, with exactly what each would allow."""
     async with invocation.connect() as me:
-        invocation.emit(await me.inbox(), print_inbox)
+        ballots, questions = await asyncio.gather(me.inbox(), _questions(invocation, me))
+    invocation.emit([*ballots, *questions], lambda _: print_inbox(ballots, questions))
+
+
+async def _questions(invocation: Invocation, me: Client) -> list[Question]:
+    """Voting must not wait for the consult service."""
+    try:
+        return await me.questions(timeout=_QUESTIONS_S)
+    except Error as error:
+        if not error.passing:
+            raise
+        invocation.note("The consult service does not answer, so no questions are listed.")
+        return []
 
 
 @command()
@@ -68,8 +88,15 @@ async def appeal(invocation: Invocation, id: str, grounds: str) -> None:
         await report(invocation, me, standing, f"{short(standing.id)} is under appeal.")
 
 
-def print_inbox(ballots: list[Ballot]) -> None:
+def print_inbox(ballots: list[Ballot], questions: Sequence[Question] = ()) -> None:
+    for question in questions:
+        print_question(question)
+        say()
     for ballot in ballots:
         print_ballot(ballot)
         say()
-    say("Answer with `ayenay vote ID approve|reject --reason ...`." if ballots else "Nothing waits for you.", dim=True)
+    if ballots or not questions:
+        say(
+            "Answer with `ayenay vote ID approve|reject --reason ...`." if ballots else "Nothing waits for you.",
+            dim=True,
+        )

@@ -15,11 +15,7 @@ from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.statements import Piece, columns
 
-_OPEN = """
-ARRAY(SELECT id FROM (
-    TABLE quorum.open_proposals UNION ALL TABLE tone.open_messages UNION ALL TABLE notifier.undelivered
-) AS open WHERE id = ANY($1))
-"""
+_OPEN = "ARRAY(SELECT id FROM ledger.open_records WHERE id = ANY($1))"
 _ATTACHMENTS = """
 ARRAY(SELECT (seq, digest) FROM journal.entries JOIN journal.attachments USING (seq) WHERE topic = ANY($1))
 """
@@ -39,7 +35,7 @@ class Holdings(Struct):
 
 
 class CustodyStore:
-    """A command wants the proposal or message whose text it would erase, if any."""
+    """A command wants the record whose text it would erase, if any."""
 
     def to_load(self, wants: list[str | None], directory: Directory) -> list[Piece]:
         ids = list(filter(None, wants))

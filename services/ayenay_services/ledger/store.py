@@ -33,7 +33,7 @@ SELECT coalesce(min(seq), $2) FROM (
 ) AS totals WHERE total > $3
 """
 _SEALED = """
-SELECT seq FROM quorum.open_rounds JOIN journal.entries ON topic = id
+SELECT seq FROM ledger.open_rounds JOIN journal.entries ON topic = id
 WHERE sealed AND seq > round_seq AND seq < $1 ORDER BY seq
 """
 _ERASED_SINCE = """
@@ -100,7 +100,7 @@ async def attachments(db: Connection, entries: Sequence[Stored]) -> dict[int, tu
 async def still_sealed(db: Connection, entries: Sequence[Stored]) -> set[int]:
     """Which of these entries nobody may read yet. Every way out of this service asks this."""
     topics = list({entry.topic for entry in entries if entry.sealed})
-    rows = await db.fetch("SELECT id, round_seq FROM quorum.open_rounds WHERE id = ANY($1)", topics) if topics else []
+    rows = await db.fetch("SELECT id, round_seq FROM ledger.open_rounds WHERE id = ANY($1)", topics) if topics else []
     began = {row["id"]: row["round_seq"] for row in rows}
     return {entry.seq for entry in entries if entry.sealed and entry.seq > began.get(entry.topic, entry.seq)}
 

@@ -1,9 +1,9 @@
-"""A proposal or a message, from its entries."""
+"""A proposal or another record, from its entries."""
 
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.record import Part
 from ayenay.core.signing import entry_digest
-from ayenay.wire.entries import MessageCleared, MessageDiscarded, MessageSubmitted, ProposalOpened, decode_entry
+from ayenay.wire.entries import ProposalOpened, RecordEvent, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform.batch import Stored
 
@@ -19,10 +19,12 @@ def fold(thread: list[Stored], id: str) -> Proposal:
 
 
 def texts_of(thread: list[Stored], id: str) -> tuple[bool, list[Part]]:
-    """Whether it is still open, and its attachments. A model's issue may quote a message, so they go together."""
-    if not thread or thread[0].kind != MessageSubmitted.kind_name():
+    """Whether it is still open, and its attachments."""
+    events = [
+        (entry.seq, event) for entry in thread if isinstance(event := decode_entry(entry.body).event, RecordEvent)
+    ]
+    if not events:
         proposal = fold(thread, id)
         return proposal.is_open, proposal.parts()
-    entries = [decode_entry(entry.body) for entry in thread]
-    parts = [Part("message", entry.seq, digest) for entry in entries for digest in entry.event.attachments if digest]
-    return not any(isinstance(entry.event, MessageCleared | MessageDiscarded) for entry in entries), parts
+    parts = [Part(event.noun, seq, digest) for seq, event in events for digest in event.attachments if digest]
+    return not any(event.ends for _, event in events), parts

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from ayenay.wire import subjects
+from ayenay.wire.consult import PROGRESS_TOPIC, QUESTION_TOPIC
 from ayenay.wire.degraded import UNDO_TOPIC
 from ayenay.wire.health import PROBE_TOPIC
 from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
@@ -26,4 +27,5 @@ SERVICES = {
     "trigger": Rights(),
     "notifier": Rights(),
     "tone": Rights(redacts=True),
+    "consult": Rights([subjects.to("*", QUESTION_TOPIC), subjects.to("*", f"{PROGRESS_TOPIC}.*")], redacts=True),
 }

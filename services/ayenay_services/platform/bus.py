@@ -51,6 +51,7 @@ class Bus:
         self._service = service
         self._rates = rates
         self._routes: dict[str, tuple[Callable[[bytes], Any], Handler]] = {}
+        self._tailed: dict[str, tuple[Callable[[bytes], Any], Callable[[str, Any, str], Awaitable[Any]]]] = {}
         self._subscription: Subscription | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._weights: Counter[str] = Counter()
@@ -62,6 +63,10 @@ class Bus:
     ) -> None:
         """`handler(sender, request)` returns the reply or raises `Error`. The broker vouches for the sender."""
         self._routes[verb or request.verb] = (msgspec.json.Decoder(request).decode, handler)
+
+    def route_under(self, request: type[AnyRequest], handler: Callable[[str, AnyRequest, str], Awaitable[Any]]) -> None:
+        """For a subject that goes on past its verb. The handler is also given the rest of it."""
+        self._tailed[request.verb] = (msgspec.json.Decoder(request).decode, handler)
 
     async def listen(self) -> None:
         """Replicas share the requests."""
@@ -133,7 +138,8 @@ class Bus:
     async def _serve(self, sender: str, verb: str, inbox: str, data: bytes, headers: Headers, weight: int) -> None:
         try:
             if headers and (parent := headers.get(subjects.TRACE_HEADER)):
-                with tracing.span(verb if verb in self._routes else "unknown verb", "SERVER", parent):
+                known = verb in self._routes or _head(verb) in self._tailed
+                with tracing.span(_head(verb) if known else "unknown verb", "SERVER", parent):
                     reply = await self._handle(sender, verb, data)
             else:
                 reply = await self._handle(sender, verb, data)
@@ -145,10 +151,13 @@ class Bus:
 
     async def _handle(self, sender: str, verb: str, data: bytes) -> bytes:
         try:
-            if verb not in self._routes:
-                raise Error(Code.UNKNOWN_VERB, f"there is no verb {verb[:80]!r}; {suggestion(verb, self._routes)}")
-            decode, handler = self._routes[verb]
-            return encode(await handler(sender, _read(decode, data)))
+            if verb in self._routes:
+                decode, handler = self._routes[verb]
+                return encode(await handler(sender, _read(decode, data)))
+            if (head := _head(verb)) in self._tailed:
+                decode, tailed = self._tailed[head]
+                return encode(await tailed(sender, _read(decode, data), verb[len(head) + 1 :]))
+            raise Error(Code.UNKNOWN_VERB, f"there is no verb {verb[:80]!r}; {suggestion(verb, self._routes)}")
         except Error as error:
             return _failure(error)
         except Exception:
@@ -161,6 +170,10 @@ class Bus:
         starts = range(0, len(reply), room)
         for number, start in enumerate(starts, 1):
             await self.publish(inbox, reply[start : start + room], {subjects.PART_HEADER: f"{number}/{len(starts)}"})
+
+
+def _head(verb: str) -> str:
+    return ".".join(verb.split(".")[:2])
 
 
 def _read(decode: Callable[[bytes], Any], data: bytes) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from asyncpg import Record
 
 from ayenay.core import limits
+from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import ReadLog, Workload
 from ayenay_services.platform import ids
 from ayenay_services.platform.database import Connection
@@ -105,3 +106,11 @@ def _page(rows: Sequence[Record], most: int) -> Page:
         if size >= limits.PAGE_BYTES or len(cases) == most:
             return cases, case.proposal.seq
     return cases, None
+
+
+async def summa(db: Connection, prefix: str, proposer: str) -> tuple[str, str]:
+    """The id of a consultation and the digest of its summa. Citing shows it to the voters, so only a party may."""
+    id, digest, parties = await ids.find(db, "consult.summas", "finished consultation", prefix, "(id, summa, parties)")
+    if proposer not in parties:
+        raise Error(Code.FORBIDDEN, f"{proposer} had no part in the consultation {id}, and cannot cite it")
+    return id, digest

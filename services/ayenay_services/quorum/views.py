@@ -86,6 +86,7 @@ def decision(
         undo_detail=notes.get("undo-outcome") or undo_end.why or None if undo_end else None,
         proof=proof.prove(proposal, erased),
         amends=opened.amends,
+        cites=tuple(opened.cites),
         amended_by=proposal.amended_by,
         objected_to=opened.objected_to,
         appeals=_appeals(proposal.appeals, texts),

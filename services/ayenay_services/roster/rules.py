@@ -118,6 +118,7 @@ def _tidy(member: Member) -> Member:
         member,
         roles=tuple(sorted(set(member.roles))),
         councils=tuple(sorted(set(member.councils))),
+        territories=tuple(sorted(set(member.territories))),
         # Two spellings of one family must not count as two families.
         family=" ".join((member.family or "").lower().split()) or None,
     )

@@ -16,7 +16,7 @@ from ayenay.wire.words import Keys, Member
 Names = Iterable[str]
 
 
-def _listed(names: Names) -> Any:
+def listed(names: Names) -> Any:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
@@ -42,10 +42,12 @@ class Administration(ABC):
         family: str | None = None,
         department: str | None = None,
         shadow: bool = False,
+        territories: Names = (),
         wait: float = 0,
     ) -> Enrolment:
         """Enrol public keys. Their holder joins with `credentials.with_jwt(enrolment.jwt)`."""
-        request = roster.EnrolMember(name, keys, kind, _listed(roles), _listed(councils), family, department, shadow)  # type: ignore[arg-type]
+        traits = listed(roles), listed(councils), family, department, shadow, listed(territories)
+        request = roster.EnrolMember(name, keys, kind, *traits)  # type: ignore[arg-type]
         return await self._govern(request, wait)
 
     async def update_member(
@@ -57,10 +59,11 @@ class Administration(ABC):
         family: str | UnsetType | None = UNSET,
         department: str | UnsetType | None = UNSET,
         shadow: bool | UnsetType = UNSET,
+        territories: Names | UnsetType = UNSET,
         wait: float = 0,
     ) -> Member:
-        roles, councils = (each if each is UNSET else _listed(each) for each in (roles, councils))
-        return await self._govern(roster.UpdateMember(name, roles, councils, family, department, shadow), wait)
+        roles, councils, tags = (each if each is UNSET else listed(each) for each in (roles, councils, territories))
+        return await self._govern(roster.UpdateMember(name, roles, councils, family, department, shadow, tags), wait)
 
     async def rotate(self, name: str, keys: Keys, *, wait: float = 0) -> Enrolment:
         """Give a member new keys. The old ones stop working; the votes that they signed stand."""

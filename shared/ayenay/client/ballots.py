@@ -78,6 +78,8 @@ class Ballot(Struct, frozen=True):
     objections: list[Objection]
     amends: str | None
     grounds: list[AppealView]
+    # Consultations, which a voter may read with `consultation(id)`.
+    cites: tuple[str, ...] = ()
 
     @property
     def points(self) -> dict[str, VoteView]:
@@ -115,6 +117,7 @@ class Ballot(Struct, frozen=True):
             objections=paper.objections,
             amends=opened.amends,
             grounds=paper.grounds,
+            cites=tuple(opened.cites),
         )
 
     async def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Standing:

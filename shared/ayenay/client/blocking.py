@@ -103,6 +103,15 @@ class BlockingClient:
     held = _blocking(Client.held)
     release = _blocking(Client.release)
     discard = _blocking(Client.discard)
+    consult = _blocking(Client.consult)
+    check_inquiry = _blocking(Client.check_inquiry)
+    consultation = _blocking(Client.consultation)
+    consultations = _blocking(Client.consultations)
+    stop_consultation = _blocking(Client.stop_consultation)
+    answers = _blocking(Client.answers)
+    questions = _blocking(Client.questions)
+    question = _blocking(Client.question)
+    answer = _blocking(Client.answer)
 
     def events(self, start: int | None = None, *, follow: bool = True) -> Iterator[FeedEvent]:
         events = self.client.events(start, follow=follow)

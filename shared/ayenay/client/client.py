@@ -11,10 +11,12 @@ import msgspec
 from msgspec.structs import replace
 
 from ayenay.client import tracing
-from ayenay.client.administration import Administration
+from ayenay.client.administration import Administration, Names, listed
+from ayenay.client.answerer import Answerer, Consultant
 from ayenay.client.auditing import Auditing
 from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
+from ayenay.client.consulting import Consulting
 from ayenay.client.granting import require_grant
 from ayenay.client.link import Link
 from ayenay.client.messaging import Messaging
@@ -35,7 +37,7 @@ from ayenay.wire.words import Audit, Execution, State
 Args = Mapping[str, Any]
 
 
-class Client(Administration, Auditing, Messaging, OutboxKeeping, Overseeing):
+class Client(Administration, Auditing, Consulting, Messaging, OutboxKeeping, Overseeing):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
     def __init__(self, link: Link, revision: str | None = None) -> None:
@@ -66,11 +68,12 @@ class Client(Administration, Auditing, Messaging, OutboxKeeping, Overseeing):
         undo: tuple[str, Args] | None = None,
         facts: Args | None = None,
         amends: str | None = None,
+        cites: Names = (),
     ) -> Decision:
         """Ask to take an action, and wait up to `wait` seconds for the verdict.
 
         The same `key` finds the same decision again. With none, an identical live proposal is joined.
-        `amends` names an earlier proposal of ours, which this one replaces.
+        `amends` names an earlier proposal of ours, which this one replaces, and `cites` consultations of ours.
         """
         limits.check_text("the rationale", rationale)
         request = quorum.Propose(
@@ -82,6 +85,7 @@ class Client(Administration, Auditing, Messaging, OutboxKeeping, Overseeing):
             values.dump("facts", facts),
             self.revision,
             amends,
+            listed(cites),
         )
         with tracing.span("propose", "CLIENT", attributes={"ayenay.action": action}), self._verdicts.expecting():
             decision = await self.link.call(request)
@@ -132,12 +136,13 @@ class Client(Administration, Auditing, Messaging, OutboxKeeping, Overseeing):
         self,
         *,
         vote: Judge | None = None,
+        answer: Consultant | None = None,
         undo: UndoHandler | None = None,
         healthy: Callable[[], object] | None = None,
         config: str | None = None,
         concurrency: int = 256,
     ) -> None:
-        """Answer ballots with `vote(ballot)`, undos with `undo(task)`, and probes, until cancelled.
+        """Handle `vote(ballot)`, `answer(question)`, `undo(task)` and probes, until cancelled.
 
         `healthy()` says whether the member can judge just now, and `config` is a digest of its configuration.
         Each function may be async or plain; a plain one runs in a thread.
@@ -150,6 +155,7 @@ class Client(Administration, Auditing, Messaging, OutboxKeeping, Overseeing):
             ) from None
         work: list[Coroutine[Any, Any, None]] = [answer_probes(self.link, reply, healthy)]
         work += [Voter(self.link, vote, concurrency).run()] if vote else []
+        work += [Answerer(self.link, answer, concurrency).run()] if answer else []
         work += [Undoer(self.link, undo).run()] if undo else []
         tasks = [asyncio.create_task(each) for each in work]
         try:

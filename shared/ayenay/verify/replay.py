@@ -72,8 +72,8 @@ class Replay:
         self._statement = partial(signing.vote_statement, deployment)
         self._whole = owns is not None
         self._owns = owns
-        # Attachments that the file lacks, each of which an erasure must yet account for, and whose message each is.
-        self._missing: dict[tuple[int, str], str | None] = {}
+        # Attachments that the file lacks, each of which an erasure must yet account for, and the event of each.
+        self._missing: dict[tuple[int, str], entries.RecordEvent | None] = {}
 
     def feed(self, seq: int, body: bytes, attachments: Sequence[Attachment]) -> Entry:
         try:
@@ -110,8 +110,8 @@ class Replay:
         if not texts.keys() <= named:
             raise _refusal("an attachment is not the text that the entry names")
         if len(texts) < len(named):
-            message = entry.event.id if isinstance(entry.event, entries.MessageEvent) else None
-            self._missing.update(((entry.seq, digest), message) for digest in named - texts.keys())
+            record = entry.event if isinstance(entry.event, entries.RecordEvent) else None
+            self._missing.update(((entry.seq, digest), record) for digest in named - texts.keys())
         return texts
 
     def _govern(self, entry: Entry) -> None:
@@ -258,8 +258,8 @@ class Replay:
         if self._whole:
             self.directory.member_with(erasure.by, Role.ADMIN, to="erase")
         place, names = (erasure.entry, erasure.digest), []
-        if self._missing.pop(place, None) == erasure.id:
-            names = ["message"]
+        if (record := self._missing.pop(place, None)) and record.id == erasure.id:
+            names = [record.noun]
         elif (kept := self.shelf.at_hand.get(erasure.id) or self.shelf.fetch(erasure.id)) and not kept.proposal.is_open:
             names = [part.name for part in kept.proposal.parts() if (part.seq, part.digest) == place]
             kept.proposal.apply(entry)

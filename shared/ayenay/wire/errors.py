@@ -18,6 +18,7 @@ class Code(StrEnum):
     CONFLICT = "conflict"
     CREDENTIAL = "credential"
     UNKNOWN_CHANNEL = "unknown_channel"
+    NO_TERRITORY = "no_territory"
 
     # Who is asking.
     BAD_CREDENTIALS = "bad_credentials"

@@ -144,6 +144,7 @@ class Decision(Struct, frozen=True):
     undo_detail: str | None
     proof: Proof | None
     amends: str | None
+    cites: tuple[str, ...]
     amended_by: str | None
     objected_to: tuple[str, ...]
     appeals: list[AppealView]
@@ -207,6 +208,8 @@ class Propose(Request[Decision], frozen=True):
     facts: Raw = Raw(b"null")
     revision: Label | None = None
     amends: Label | None = None
+    # Consultations whose summas the voters should read.
+    cites: Annotated[tuple[Label, ...], Meta(max_length=8)] = ()
 
 
 class CastVote(Request[Standing], frozen=True):

@@ -1,9 +1,13 @@
 """Requests to the roster service, and its replies."""
 
-from msgspec import UNSET, Raw, Struct, UnsetType
+from typing import Annotated
+
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from ayenay.wire.request import Request
 from ayenay.wire.words import Keys, Kind, Label, Member, Role, Roster, Terms
+
+Territories = Annotated[tuple[Label, ...], Meta(max_length=64)]
 
 
 class Enrolment(Struct, frozen=True):
@@ -23,6 +27,7 @@ class EnrolMember(Request[Enrolment], frozen=True):
     family: Label | None = None
     department: Label | None = None
     shadow: bool = False
+    territories: Territories = ()
     grant: Label | None = None
 
 
@@ -36,6 +41,7 @@ class UpdateMember(Request[Member], frozen=True):
     family: Label | UnsetType | None = UNSET
     department: Label | UnsetType | None = UNSET
     shadow: bool | UnsetType = UNSET
+    territories: Territories | UnsetType = UNSET
     grant: Label | None = None
 
 

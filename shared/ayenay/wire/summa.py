@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+Stop = Literal["agreement_stable", "dissent_stable", "max_rounds", "deadline", "budget", "too_few", "request"]
+
 
 class Mode(StrEnum):
     FACTUAL = "factual"
@@ -126,7 +128,7 @@ class Meta(Struct, frozen=True, omit_defaults=True):
     # Only when the mode is decisional.
     recommendation: str | None = None
     # Why a consultation went no further.
-    stopped: Literal["agreement_stable", "dissent_stable", "max_rounds", "deadline", "budget", "too_few"] | None = None
+    stopped: Stop | None = None
     # After more than one round: where each node stood before it saw what the others think.
     first_positions: tuple[Quote, ...] = ()
 

@@ -194,6 +194,8 @@ class Member(Struct, frozen=True):
     revoked: bool = False
     # On trial: it is asked, and its votes are recorded, but it is on no roster.
     shadow: bool = False
+    # What it can see, such as a cluster or a repository. A consultation may demand these of its nodes.
+    territories: tuple[str, ...] = ()
 
 
 class Terms(Struct, frozen=True, omit_defaults=True, rename={"class_": "class"}):

@@ -36,6 +36,7 @@ class Content(Struct, frozen=True):
     answers: dict[str, bool]
     revision: str | None
     amends: str | None
+    cites: dict[str, str] = {}
 
     @classmethod
     def stored(cls, opened: ProposalOpened, texts: Mapping[str, Attachment]) -> "Content":
@@ -52,6 +53,7 @@ class Content(Struct, frozen=True):
             opened.answers,
             opened.revision,
             opened.amends,
+            opened.cites,
         )
 
     def texts(self) -> tuple[str | None, ...]:
@@ -62,7 +64,8 @@ class Content(Struct, frozen=True):
     def identity(self, proposer: str, fingerprint: bytes) -> bytes:
         """Equal for identical proposals of one member. `fingerprint` is that of the arguments."""
         extras = [each.value if each else None for each in (self.undo_args, self.facts)]
-        rest = values.fingerprint([proposer, self.action, self.rationale, self.undo_action, extras, self.amends])
+        links = [self.amends, *sorted(self.cites)]
+        rest = values.fingerprint([proposer, self.action, self.rationale, self.undo_action, extras, links])
         return sha256(fingerprint + rest).digest()
 
 
@@ -135,6 +138,7 @@ def open_proposal(
         silent=tuple(name for name in silent.get(terms.council, ()) if name in roster.members and name != proposer),
         shadows=directory.shadows(terms, proposer),
         amends=content.amends,
+        cites=content.cites,
     )
 
 

@@ -8,12 +8,12 @@ from ayenay.client import tracing
 from ayenay.core import signing, values
 from ayenay.core.directory import Directory
 from ayenay.core.procedures.grants import undermined
-from ayenay.wire.entries import GrantExpired, ProposalOpened
+from ayenay.wire.entries import GrantExpired, ProposalOpened, SummaCited
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Propose, Standing, Withdraw
 from ayenay.wire.words import State
 from ayenay_services.platform.batch import Texts, read_entries, read_texts
-from ayenay_services.quorum import views
+from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Arrival, Docket
@@ -32,6 +32,9 @@ class Proposals:
         if request.amends is not None:
             request = replace(request, amends=await self._desk.whole_id(sender, request.amends))
         content = rules.read_content(request, self._desk.redactor)
+        if request.cites:
+            async with self._desk.runtime.reading(sender) as (db, _):
+                content = replace(content, cites=dict([await queries.summa(db, id, sender) for id in request.cites]))
         digests, texts = signing.attach(*content.texts())
         args = values.fingerprint(content.args.value)
         key = request.key and f"{sender} {request.key}"
@@ -81,7 +84,10 @@ def open_case(docket: Docket, draft: rules.Draft, texts: Texts, arrival: Arrival
             docket.record(original, consequence)
     if failed := docket.precedents.failed(arrival.fingerprint):
         event = rules.with_objections(event, failed)
-    return docket.open(event, texts, arrival, trace)
+    case = docket.open(event, texts, arrival, trace)
+    for id in event.cites:
+        docket.batch.append(SummaCited(id, event.id, tuple(sorted(case.proposal.parties()))))
+    return case
 
 
 def _join(docket: Docket, arrival: Arrival, content: Content) -> Case | None:
@@ -101,6 +107,8 @@ def _difference(opened: ProposalOpened, texts: Texts, content: Content) -> str |
         return "action" if opened.action != content.action else "undo"
     if opened.amends != content.amends:
         return "link to the proposal that it amends"
+    if opened.cites != content.cites:
+        return "citations"
     parts = ("arguments", "rationale", "undo", "facts")
     for part, digest, text in zip(parts, opened.attachments, content.texts(), strict=True):
         if digest is None or text is None:

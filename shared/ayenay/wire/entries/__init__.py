@@ -5,6 +5,16 @@ from datetime import datetime
 import msgspec
 from msgspec import Struct
 
+from ayenay.wire.entries.consultations import (
+    AnswersClosed,
+    ConsultationEnded,
+    ConsultationEvent,
+    ConsultationOpened,
+    NodeAnswered,
+    NodesAsked,
+    SummaCited,
+    SummaMade,
+)
 from ayenay.wire.entries.deliberation import (
     AdviceGiven,
     AppealDecided,
@@ -14,7 +24,7 @@ from ayenay.wire.entries.deliberation import (
     ProposalAmended,
     RoundTurned,
 )
-from ayenay.wire.entries.event import Event, ProposalEvent
+from ayenay.wire.entries.event import Event, ProposalEvent, RecordEvent
 from ayenay.wire.entries.messages import MessageCleared, MessageDiscarded, MessageEvent, MessageJudged, MessageSubmitted
 from ayenay.wire.entries.proposals import (
     AttachmentErased,
@@ -112,6 +122,13 @@ AnyEvent = (
     | MessageJudged
     | MessageCleared
     | MessageDiscarded
+    | ConsultationOpened
+    | NodesAsked
+    | NodeAnswered
+    | AnswersClosed
+    | SummaMade
+    | ConsultationEnded
+    | SummaCited
 )
 
 

@@ -1,5 +1,7 @@
 """What every event has."""
 
+from typing import ClassVar
+
 from msgspec import Struct
 
 
@@ -29,6 +31,19 @@ class Event(Struct, frozen=True, tag_field="kind", tag=_snake_case, omit_default
 
 
 class ProposalEvent(Event, frozen=True):
+    id: str
+
+    @property
+    def topic(self) -> str:
+        return self.id
+
+
+class RecordEvent(Event, frozen=True):
+    """Of a record that is no proposal. Its texts may quote each other, so they are erased as one part, its `noun`."""
+
+    noun: ClassVar[str]
+    # Whether the record is closed from this event on.
+    ends: ClassVar[bool] = False
     id: str
 
     @property

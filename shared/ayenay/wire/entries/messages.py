@@ -2,16 +2,12 @@
 
 from typing import Literal
 
-from ayenay.wire.entries.event import Event
+from ayenay.wire.entries.event import RecordEvent
 from ayenay.wire.words import MessageKind
 
 
-class MessageEvent(Event, frozen=True):
-    id: str
-
-    @property
-    def topic(self) -> str:
-        return self.id
+class MessageEvent(RecordEvent, frozen=True):
+    noun = "message"
 
 
 class MessageSubmitted(MessageEvent, frozen=True):
@@ -48,6 +44,7 @@ class MessageJudged(MessageEvent, frozen=True):
 class MessageCleared(MessageEvent, frozen=True):
     """It may go out: the gate passed it, or the person `released_by` let it go. Its text is with entry `entry`."""
 
+    ends = True
     by: str
     channel: str
     intent: MessageKind
@@ -56,4 +53,5 @@ class MessageCleared(MessageEvent, frozen=True):
 
 
 class MessageDiscarded(MessageEvent, frozen=True):
+    ends = True
     by: str

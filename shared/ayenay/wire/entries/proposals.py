@@ -36,6 +36,8 @@ class ProposalOpened(ProposalEvent, frozen=True):
     amends: str | None = None
     # The earlier proposals whose objections its voters are shown.
     objected_to: tuple[str, ...] = ()
+    # The digest of each cited summa, by its consultation.
+    cites: dict[str, str] = {}
 
     @property
     def automatic(self) -> bool:

@@ -1,0 +1,138 @@
+"""The client's calls for asking several members at once, and for answering by hand."""
+
+import asyncio
+import math
+import secrets
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import TypedDict, Unpack
+
+import msgspec
+
+from ayenay.client import tracing
+from ayenay.client.administration import Names, listed
+from ayenay.client.answerer import Reply, as_request, give
+from ayenay.client.link import Link
+from ayenay.client.serving import listening, set_within
+from ayenay.wire import consult, subjects
+from ayenay.wire.consult import Advice, Consultation, Given, Inquiry, Question
+from ayenay.wire.errors import Code, Error
+
+Progress = Callable[[Consultation], object]
+
+_REREAD_S = 2.0
+
+
+class Terms(TypedDict, total=False):
+    """`context` is a text, or texts by their names. `deadline` is in seconds, for all rounds together."""
+
+    context: str | Mapping[str, str] | None
+    mode: str
+    max_rounds: int
+    isolation: str
+    widen: Names
+    territories: Names
+    deadline: float | None
+    tokens: int | None
+
+
+class Consulting:
+    link: Link
+
+    async def consult(
+        self,
+        question: str,
+        nodes: Names,
+        *,
+        key: str | None = None,
+        wait: float = math.inf,
+        progress: Progress | None = None,
+        **terms: Unpack[Terms],
+    ) -> Consultation:
+        """Ask all nodes at once, each in isolation, and wait for the summa. The same `key` finds it again."""
+        request = consult.Consult(secrets.token_hex(16) if key is None else key, _inquiry(question, nodes, terms))
+        with tracing.span("consult", "CLIENT"):
+            opened = await self.link.call(request)
+            return await self.consultation(opened.id, wait=wait, progress=progress) if wait else opened
+
+    async def check_inquiry(self, question: str, nodes: Names, **terms: Unpack[Terms]) -> Advice:
+        """Whether the question is worth a consultation. Nobody is asked."""
+        return await self.link.call(consult.CheckInquiry(_inquiry(question, nodes, terms)))
+
+    async def consultation(self, id: str, *, wait: float = 0, progress: Progress | None = None) -> Consultation:
+        """A consultation as it stands, after waiting up to `wait` seconds for its end."""
+        give_up_at, moved = time.monotonic() + wait, asyncio.Event()
+
+        def pushed(subject: str, *_: object) -> None:
+            if subject.rpartition(".")[2].startswith(id):
+                moved.set()
+
+        async with listening(self.link, subjects.to(self.link.name, f"{consult.PROGRESS_TOPIC}.*"), pushed):
+            while True:
+                moved.clear()
+                seen = await self.link.call(consult.ShowConsultation(id))
+                if progress:
+                    progress(seen)
+                if seen.ended or (left_s := give_up_at - time.monotonic()) <= 0:
+                    return seen
+                await set_within(moved, min(left_s, _REREAD_S))
+
+    async def consultations(self, *, limit: int = 20) -> list[Consultation]:
+        """The newest in which this member has a part, or for an admin or auditor the newest of all."""
+        page = await self.link.call(consult.ListConsultations())
+        found = page.consultations
+        while page.next is not None and len(found) < limit:
+            page = await self.link.call(consult.ListConsultations(page.next))
+            found += page.consultations
+        return found[:limit]
+
+    async def stop_consultation(self, id: str) -> Consultation:
+        """Wait for no more answers. The summa is made of those that have come."""
+        return await self.link.call(consult.StopWaiting(id))
+
+    async def answers(self, id: str) -> list[Given]:
+        """Every answer, whole, once the consultation has ended."""
+        found: list[Given] = []
+        after: int | None = 0
+        while after is not None:
+            page = await self.link.call(consult.ReadAnswers(id, after))
+            found += page.answers
+            after = page.next
+        return found
+
+    async def questions(self, *, timeout: float | None = None) -> list[Question]:
+        """The questions that wait for this member, oldest first."""
+        found = []
+        for id, _ in await self.link.call(consult.ListQuestions(), timeout):
+            try:
+                found.append(await self.question(id))
+            except Error as error:
+                if error.code != Code.WRONG_STATE:
+                    raise
+        return found
+
+    async def question(self, id: str) -> Question:
+        return await self.link.call(consult.ShowQuestion(id))
+
+    async def answer(self, question: Question | str, answer: Reply) -> None:
+        """Answer a question, in hand or by its id. None declines."""
+        asked = await self.question(question) if isinstance(question, str) else question
+        await give(self.link, asked, as_request(answer))
+
+
+def _inquiry(question: str, nodes: Iterable[str], terms: Terms) -> Inquiry:
+    fields: dict[str, object] = {name: value for name, value in terms.items() if value is not None}
+    context = terms.get("context") or {}
+    texts = {"context": context} if isinstance(context, str) else context
+    fields |= {
+        "question": question,
+        "nodes": listed(nodes),
+        "context": [{"name": name, "text": text} for name, text in texts.items()],
+        "widen": listed(terms.get("widen", ())),
+        "territories": listed(terms.get("territories", ())),
+        "deadline_s": fields.pop("deadline", None),
+    }
+    try:
+        return msgspec.convert(fields, Inquiry)
+    except msgspec.ValidationError as error:
+        raise Error(Code.MALFORMED, f"the consultation is malformed: {error}") from None

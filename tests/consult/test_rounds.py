@@ -1,0 +1,64 @@
+"""The summa goes back to the nodes until it stops moving."""
+
+import msgspec
+
+from ayenay import Answer
+
+SAFE = Answer(position="The migration is safe to run today.")
+UNSAFE = Answer(position="The migration is not safe to run today.")
+
+
+def flags(summa):
+    return {flag.kind: flag for flag in summa.meta.flags}
+
+
+async def test_stability_at_round_two_of_three_converges_early(panel):
+    panel.serve(ash=SAFE, birch=SAFE, cedar=SAFE)
+    summa = await panel.summa(max_rounds=3)
+
+    assert (summa.meta.rounds, summa.meta.stopped) == (2, "agreement_stable")
+    assert "Converged early" in flags(summa)["converged_early"].message
+    assert "echo" not in flags(summa)
+
+
+async def test_dissent_that_does_not_move_ends_it_and_stays(panel):
+    panel.serve(ash=SAFE, birch=SAFE, cedar=UNSAFE)
+    summa = await panel.summa(max_rounds=5)
+
+    assert (summa.meta.rounds, summa.meta.stopped, len(summa.dissensus)) == (2, "dissent_stable", 1)
+
+
+async def test_a_later_round_hides_the_names_and_the_first_positions_are_kept(panel):
+    panel.serve(ash=SAFE, birch=SAFE, cedar=[UNSAFE, SAFE])
+    summa = await panel.summa(max_rounds=2, mode="decisional")
+
+    again = next(question for name, question in panel.asked if (name, question.round) == ("cedar", 2))
+    shown = msgspec.json.encode(again.summa).decode()
+    assert (again.own, UNSAFE.position in shown) == (UNSAFE, True)
+    assert not any(name in shown for name in panel.nodes)
+    assert (summa.meta.stopped, summa.dissensus) == ("max_rounds", ())
+    assert {each.node: each.claim for each in summa.meta.first_positions}["cedar"] == UNSAFE.position
+
+
+async def test_a_wider_node_joins_in_round_two_and_is_flagged_if_it_only_echoes(panel):
+    panel.serve(ash=SAFE, birch=SAFE, cedar=lambda question: question.summa.agreement[0].claim)
+    summa = await panel.summa(["ash", "birch"], widen="cedar", max_rounds=2)
+
+    assert [question.round for name, question in panel.asked if name == "cedar"] == [2]
+    assert (summa.answered, flags(summa)["echo"].nodes) == (("ash", "birch", "cedar"), ("cedar",))
+
+
+async def test_the_dissent_of_a_node_that_falls_silent_does_not_vanish(panel):
+    panel.serve(ash=SAFE, birch=SAFE, cedar=[UNSAFE, None])
+    summa = await panel.summa(max_rounds=2)
+
+    assert UNSAFE.position in [each.claim for each in summa.dissensus[0].positions]
+    assert flags(summa)["fell_silent"].nodes == ("cedar",)
+
+
+async def test_the_budget_bounds_each_answer_and_ends_the_rounds(panel):
+    panel.serve(ash=(SAFE, 2900), birch=(UNSAFE, 2900))
+    done = await panel.end((await panel.open(["ash", "birch"], max_rounds=3, tokens=6000)).id)
+
+    assert all(200 <= question.max_tokens <= 1000 for _, question in panel.asked)
+    assert (done.tokens, done.summa.meta.rounds, done.summa.meta.stopped) == (5800, 1, "budget")
