@@ -56,6 +56,10 @@ eval *args:
 bench-rounds *args:
     python -m benchmarks.rounds "$@"
 
+# Measure what a consultation adds to its slowest node
+bench-consult *args:
+    python -m benchmarks.consult "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"
