@@ -25,6 +25,7 @@ async def test_the_demo_shows_an_approval_and_a_rejection_with_its_dissent(fresh
     for words in ("approved, succeeded", "build.log is gone.", "reject by backups", "| There is no backup of"):
         assert words in shown.out
     assert "overturned on appeal" in shown.out
+    assert "Their dissent is kept, word for word." in shown.out
     assert "prices.csv is back in its place." in shown.out
     assert "Traceback" not in shown.err
 

@@ -3,7 +3,7 @@
 import asyncio
 from bisect import bisect_left
 from collections.abc import AsyncGenerator, Callable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -12,9 +12,11 @@ from ayenay.client.link import Link
 from ayenay.client.serving import REREAD_S, listening, set_within
 from ayenay.core.checkpoints import Checkpoint
 from ayenay.wire import ledger, subjects
+from ayenay.wire.consult import ShowConsultation
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import FeedEvent, Head, Inclusion, Receipt
 from ayenay.wire.quorum import ShowDecision
+from ayenay.wire.request import Request
 from ayenay.wire.tone import ShowMessage
 
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ _PUSHES_IN_HAND = 4096
 _EXPORT_PATIENCE_S = 60
 
 _decode_event = msgspec.json.Decoder(FeedEvent).decode
+# Those that are erased as one part, by its name.
+_RECORDS: dict[str, Callable[[str], Request[Any]]] = {"message": ShowMessage, "consultation": ShowConsultation}
 
 
 class Auditing:
@@ -65,7 +69,8 @@ class Auditing:
         Of a message, the one part is "message".
         """
         names = [parts] if isinstance(parts, str) else list(parts)
-        whole = (await self.link.call(ShowMessage(id))).id if names == ["message"] else await self._whole_id(id)
+        show = _RECORDS.get(" ".join(names), ShowDecision)
+        whole = (await self.link.call(show(id))).id
         return await self.link.call(ledger.Erase(whole, names))
 
     async def rotate_ledger_key(self) -> str:

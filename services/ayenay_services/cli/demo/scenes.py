@@ -14,7 +14,7 @@ from ayenay import Client, Code, Credentials, Decision, Error
 from ayenay.core.notes import VerifierKey
 from ayenay.verify.receipts import verify_receipt
 from ayenay_services.cli.demo.stage import COUNCIL, PATIENCE_S, Stage, until
-from ayenay_services.cli.demo.voters import DAY_S, VOTERS
+from ayenay_services.cli.demo.voters import DAY_S, NODES, VOTERS
 
 # `degrade_after` keeps its 10 minutes, so that a slow machine cannot start an outage in the wrong scene.
 POLICY = f"""
@@ -50,6 +50,7 @@ async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[
         await _only_once(stage, janitor, spent)
         await _proved(stage, spent)
         await _gated(stage, janitor)
+        await _consulted(stage, janitor)
         await _outage(stage, janitor)
     return stage.scenes
 
@@ -141,6 +142,21 @@ async def _gated(stage: Stage, janitor: Client) -> None:
     held, review = await janitor.send(CHANNEL, technical), await janitor.review(CHANNEL, plain)
     ending = f'"{technical}" is {held.state} (rule: {held.review and held.review.rule}). "{plain}" passes.'
     stage.tell("The agent tells the team what it did", ending, held.state == "held" and review.passed)
+
+
+async def _consulted(stage: Stage, janitor: Client) -> None:
+    """Each node reads the same folder, and minds something else in it."""
+    nodes = {each.__name__: each for each in NODES}
+    for name, node in nodes.items():
+        stage.serve(await stage.enrol(name), answer=node)
+    path = stage.folder / "customers.db"
+    stage.note("Three members are consulted. The first time, this downloads the two models that make a summa.")
+    done = await janitor.consult(f"Can {path.name} be deleted?", nodes, context={"path": str(path)}, mode="decisional")
+    title = "It consults three members about the database, each in isolation"
+    if done.summa is None:
+        stage.tell(title, f"All answered, but no summa could be made: {done.problem}", not done.absent)
+    else:
+        stage.tell(title, "Their dissent is kept, word for word.", bool(done.summa.dissensus), done.summa)
 
 
 async def _outage(stage: Stage, janitor: Client) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import ayenay
-from ayenay import Client, Code, Credentials, Decision, Error
+from ayenay import Client, Code, Credentials, Decision, Error, Summa
 from ayenay.wire.health import CouncilHealth
+from ayenay_services.cli import matrix
 from ayenay_services.cli.demo.voters import VOTERS
 from ayenay_services.cli.describe import print_decision
 from ayenay_services.cli.terminal import say
@@ -72,13 +73,20 @@ class Stage:
     async def _health(self) -> CouncilHealth:
         return (await self.admin.health())[COUNCIL]
 
-    def tell(self, title: str, ending: str, happened: bool, decision: Decision | None = None) -> None:
+    def note(self, text: str) -> None:
+        say(text, err=True, dim=True)
+
+    def tell(self, title: str, ending: str, happened: bool, shown: Decision | Summa | None = None) -> None:
         if not happened:
             raise Error(Code.INTERNAL, f"the demo went wrong in {title!r}")
-        self.scenes.append({"title": title, "decision": decision, "ending": ending})
+        self.scenes.append(
+            {"title": title, "summa" if isinstance(shown, Summa) else "decision": shown, "ending": ending}
+        )
         if self._aloud:
             say(f"{len(self.scenes)}. {title}", bold=True, fg="cyan")
-            if decision:
-                print_decision(decision)
+            if isinstance(shown, Summa):
+                matrix.show(shown)
+            elif shown:
+                print_decision(shown)
             say(ending, bold=True)
             say()

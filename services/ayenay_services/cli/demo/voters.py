@@ -4,7 +4,7 @@ import filecmp
 import time
 from pathlib import Path
 
-from ayenay import Ballot, Vote
+from ayenay import Answer, Ballot, Question, Vote
 
 DAY_S = 86_400
 
@@ -40,3 +40,29 @@ async def retention(ballot: Ballot) -> Vote:
 
 
 VOTERS = (backups, references, retention)
+
+
+def _answer(question: Question, unneeded: bool, finding: str) -> Answer:
+    path = Path(question.context[0].text)
+    backup = "has a backup" if (path.parent / "backup" / path.name).exists() else "has no backup"
+    position = f"The database can {'' if unneeded else 'not '}be deleted."
+    return Answer(position=position, claims=(f"The database {backup}.", finding))
+
+
+async def historian(question: Question) -> Answer:
+    days = (time.time() - Path(question.context[0].text).stat().st_mtime) // DAY_S
+    return _answer(question, days > 30, f"Nobody has written to it for {days:.0f} days.")
+
+
+async def accountant(question: Question) -> Answer:
+    size = Path(question.context[0].text).stat().st_size
+    return _answer(question, size > 2**30, f"Deleting it would free only {size} bytes of the disk.")
+
+
+async def librarian(question: Question) -> Answer:
+    path = Path(question.context[0].text)
+    named = path.name in (path.parent / "app.conf").read_text()
+    return _answer(question, not named, f"The application's settings {'still' if named else 'no longer'} name it.")
+
+
+NODES = (historian, accountant, librarian)
