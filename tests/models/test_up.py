@@ -3,6 +3,7 @@
 import pytest
 
 from ayenay.client.home import Home
+from ayenay_services.local.processes import Processes
 from tests.platform.test_tracing import receiver, spans  # noqa: F401
 from tests.support.deployment import Deployment, eventually
 from tests.support.models import agent_table, fails, votes
@@ -48,6 +49,13 @@ async def test_up_enrols_starts_and_supervises_the_configured_agents(fresh, serv
         await eventually(birch_runs)
         second = await deployment.admin.propose("db.drop", wait=60)
         members = {each.name: (each.family, each.councils) for each in await deployment.admin.members()}
+
+        async def birch_is_given_up():
+            return "agent birch: not started: it was revoked" in (fresh.logs / "up.log").read_text()
+
+        await deployment.admin.revoke("birch")
+        await eventually(birch_is_given_up)
+        assert [name for name in Processes(fresh).marks() if name.startswith("agent-")] == ["agent-ash"]
     assert (first.code, second.state) == (0, "approved")
     assert (members["ash"], members["birch"]) == (("one", ("default",)), (None, ("ops",)))
 

@@ -84,6 +84,11 @@ class Processes:
     def mark(self, name: str, pid: int) -> None:
         write_private(self._file, msgspec.json.encode(self.marks() | {name: Mark.of(pid)}))
 
+    def forget(self, name: str) -> None:
+        """For a child that has ended, and is not to be started again."""
+        del self.children[name]
+        write_private(self._file, msgspec.json.encode({key: mark for key, mark in self.marks().items() if key != name}))
+
     def log(self, name: str) -> Path:
         return self._home.logs / f"{name}.log"
 

@@ -49,6 +49,7 @@ class Stack:
         self.processes = Processes(home)
         self._config = config
         self._lock = _lock(home)
+        self._agents: dict[str, Agent] = {}
         self._waiting: dict[str, Agent] = {}
 
     def __enter__(self) -> Self:
@@ -73,6 +74,7 @@ class Stack:
 
     def start_agents(self, agents: Mapping[str, Agent]) -> dict[str, Problem | None]:
         """Enrol those that are new, and start all that can run. Gives why each of the others cannot."""
+        self._agents |= agents
         problems = asyncio.run(admit(self.home, agents)) if agents else {}
         self._waiting = {name: agents[name] for name, problem in problems.items() if problem and may_clear_up(problem)}
         for name, problem in problems.items():
@@ -104,7 +106,17 @@ class Stack:
                     report(f"{name} ended with status {child.returncode}, and starts again in {pause_s[name]:g} s")
                 elif now >= due_at[name]:
                     restarted_at[name] = due_at.pop(name)
-                    self.launch(name)
+                    self._restart(name, report)
+
+    def _restart(self, name: str, report: Callable[[str], None]) -> None:
+        if name.startswith(_AGENT):
+            member = name.removeprefix(_AGENT)
+            [problem] = asyncio.run(admit(self.home, {member: self._agents[member]})).values()
+            if problem and problem.code == Code.REVOKED:
+                self.processes.forget(name)
+                report(f"agent {member}: {standing(problem)}")
+                return
+        self.launch(name)
 
     def launch(self, name: str) -> None:
         if name in SERVERS:
