@@ -37,10 +37,10 @@ def agent(example, deployment):
             process.kill()
         await process.wait()
 
-    async def start(name, *words, **variables):
+    async def start(name, *words, script="agent.mjs", **variables):
         env = clean_environment(AYENAY_URL=deployment.url, AYENAY_CREDS=deployment.home.creds_file(name), **variables)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = await asyncio.create_subprocess_exec("node", "agent.mjs", *words, cwd=example, env=env, **pipes)
+        process = await asyncio.create_subprocess_exec("node", script, *words, cwd=example, env=env, **pipes)
         deployment.exits.push_async_callback(stop, process)
         return process
 
@@ -96,6 +96,20 @@ async def test_it_votes_on_what_waits_in_its_inbox_and_on_what_is_pushed(deploym
     [vote] = [vote for vote in decision.votes if vote.member == "ash"]
     assert (decision.state, vote.confidence) == ("approved", "0.9")
     assert vote.reason == 'I read {"name":"Zoë 🌳\\u0000","row":9007199254740993}, for: déjà vu'
+
+
+async def test_it_signs_again_a_reason_whose_credential_was_replaced(deployment, example, agent):
+    await deployment.member("ash", "default")
+    token = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0hJ3kLm"
+    # A ballot holds no credential for the judge to quote, so this one knows its own.
+    script = (example / "agent.mjs").read_text("utf-8").replace("Say why this is needed.", f"It could read {token}.")
+    (example / "indiscreet.mjs").write_text(script, "utf-8")
+    asked = await deployment.admin.propose("db.drop")
+
+    await next_line(await agent("ash", "vote", script="indiscreet.mjs"))
+
+    [vote] = (await deployment.admin.decision(asked.id)).votes
+    assert vote.reason.startswith("It could read [ayenay:secret:") and token not in vote.reason
 
 
 async def test_it_reads_an_inbox_that_comes_in_parts(deployment, agent):

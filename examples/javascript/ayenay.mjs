@@ -6,6 +6,7 @@ import { connect as connectNats, createInbox, credsAuthenticator } from "@nats-i
 
 const ATTEMPTS = 6;
 const ATTEMPT_MS = 5000;
+const SIGNINGS = 4;
 const BASE32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
 // What stands before the 32 bytes of an Ed25519 private key in PKCS #8.
 const PKCS8_PREFIX = Buffer.from("302e020100300506032b657004220420", "hex");
@@ -15,9 +16,10 @@ const hmac = (key, text) => createHmac("sha256", key).update(text).digest();
 const attachmentDigest = ({ salt, text }) => sha256(salt + text);
 
 export class Refusal extends Error {
-  constructor({ code, message }) {
+  constructor({ code, message, redacted }) {
     super(message);
     this.code = code;
+    this.redacted = redacted;
   }
 
   /** Whether the same request may succeed if it is sent again. */
@@ -126,8 +128,16 @@ class Member {
     }
   }
 
-  vote(ballot, answer) {
-    return this.request("quorum.vote", signVote(this.#seed, ballot, answer));
+  /** A reason that holds a credential comes back with a marker in its place, and is signed again. */
+  async vote(ballot, answer) {
+    for (let signing = 1; ; signing++) {
+      try {
+        return await this.request("quorum.vote", signVote(this.#seed, ballot, answer));
+      } catch (error) {
+        if (!error.redacted?.reason || signing === SIGNINGS) throw error;
+        answer = { ...answer, reason: error.redacted.reason };
+      }
+    }
   }
 
   /** The papers of the ballots that wait for this member, oldest first. */
