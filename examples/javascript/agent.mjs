@@ -31,7 +31,8 @@ function health() {
 }
 
 async function propose(me, action, argsJson = "{}", rationale) {
-  const { id, ballot } = await me.request("quorum.propose", { action, rationale, revision }, argsJson);
+  const nonce = randomUUID();
+  const { id, ballot } = await me.request("quorum.propose", { action, rationale, revision, nonce }, argsJson);
   // A proposer that sits on the council is handed its own ballot.
   if (ballot) await me.vote(readBallot(ballot), { vote: "approve" });
 

@@ -2,6 +2,7 @@ from decimal import Decimal
 
 from ayenay.core import limits
 from ayenay.wire.entries import ProposalOpened
+from ayenay.wire.quorum import Propose
 from tests.support.deployment import refused
 
 NO_VOTE = '[[rules]]\naction = "docs.*"\nprocedure = "none"\n'
@@ -38,6 +39,21 @@ async def test_with_no_key_an_identical_proposal_is_joined_only_while_it_is_live
     assert (running.id, running.claimable) == (first.id, False)
     await bot.outcome(first.id, "succeeded")
     assert (await bot.propose("docs.edit", {"page": 1})).id != first.id
+
+
+async def test_with_no_key_a_retry_after_the_rejection_finds_it_and_a_new_request_does_not(deployment):
+    ash, birch, _ = await deployment.council()
+    bot, other, request = await deployment.member("bot"), await deployment.member("other"), Propose("db.drop")
+    first = await bot.link.call(request)
+    for voter in (ash, birch):
+        await voter.vote(first.id, "reject")
+
+    again = await bot.link.call(request)
+
+    assert (again.id, again.state, len(await deployment.events(ProposalOpened))) == (first.id, "rejected", 1)
+    assert (await other.link.call(request)).state == "pending"
+    assert (await bot.propose("db.drop", key=request.nonce)).state == "pending"
+    assert (await bot.propose("db.drop")).state == "pending"
 
 
 async def test_no_vote_and_denial_are_recorded_as_resting_on_policy(deployment):

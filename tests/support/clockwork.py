@@ -90,7 +90,7 @@ class Clockwork:
         digests, texts = signing.attach(*content.texts())
         draft = proposals.Draft(secrets.token_hex(10), "test", by, content, digests)
         arrival = Arrival(
-            by, None, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), amends
+            by, draft.id, True, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), amends
         )
         with self._docket(texts) as docket:
             proposal = open_case(docket, draft, texts, arrival, None).proposal

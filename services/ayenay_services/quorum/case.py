@@ -11,7 +11,7 @@ class Case(Struct, omit_defaults=True):
     """A proposal, and what the service needs beside it that is no part of the ledger."""
 
     proposal: Proposal
-    # The proposer's name and its key, since keys are per member.
+    # The proposer's name and its key or nonce, since keys are per member.
     key: str | None = None
     # Unsalted digests: of the proposer and the whole content, and of the action and its arguments. They could
     # give erased text away, so they are dropped as soon as they are not needed.

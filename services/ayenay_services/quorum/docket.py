@@ -18,10 +18,11 @@ from ayenay_services.quorum.degraded.precedents import Precedents
 
 
 class Arrival(Struct, frozen=True):
-    """Wanted by a new proposal: any earlier case with its key or, if it has none, its identity."""
+    """Wanted by a new proposal: any earlier case with its key or, if it `joins`, its identity."""
 
     proposer: str
-    key: str | None
+    key: str
+    joins: bool
     identity: bytes
     fingerprint: str
     amends: str | None
@@ -72,8 +73,10 @@ class Docket:
         return self._catch_up(self._cases[id])
 
     def earlier(self, arrival: Arrival) -> Case | None:
-        case = self._earlier.get(arrival.key or arrival.identity)
-        return case if case and (self._catch_up(case).proposal.live or arrival.key) else None
+        if case := self._earlier.get(arrival.key):
+            return self._catch_up(case)
+        case = self._earlier.get(arrival.identity) if arrival.joins else None
+        return case if case and self._catch_up(case).proposal.live else None
 
     def undecided(self, proposer: str) -> int:
         return self._undecided.get(proposer, 0) + self.undecided_change[proposer]

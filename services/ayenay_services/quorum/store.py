@@ -76,10 +76,10 @@ class QuorumStore:
         ids = list({want for want in wants if isinstance(want, str)})
         arrivals = [want for want in wants if isinstance(want, Arrival)]
         ids += [arrival.amends for arrival in arrivals if arrival.amends]
-        keys = [arrival.key for arrival in arrivals if arrival.key]
+        keys = [arrival.key for arrival in arrivals]
         pieces = [(_BY_ID, [ids]) if ids else _NOTHING, _NOTHING, _NOTHING, _NOTHING, _NOTHING]
         if arrivals:
-            identities = [arrival.identity for arrival in arrivals if not arrival.key]
+            identities = [arrival.identity for arrival in arrivals if arrival.joins]
             proposers = list({arrival.proposer for arrival in arrivals})
             failed = _FAILED, [list({arrival.fingerprint for arrival in arrivals})]
             pieces[1:] = (_EARLIER, [keys, identities]), (_UNDECIDED, [proposers]), (_SILENT, ()), failed

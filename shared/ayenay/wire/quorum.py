@@ -1,9 +1,10 @@
 """Requests to the quorum service, its replies and its pushes."""
 
+import secrets
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Raw, Struct
+from msgspec import Meta, Raw, Struct, field
 
 from ayenay.wire.deliberation import JudgedBy, Proof
 from ayenay.wire.errors import Problem
@@ -210,6 +211,8 @@ class Propose(Request[Decision], frozen=True):
     amends: Label | None = None
     # Consultations whose summas the voters should read.
     cites: Annotated[tuple[Label, ...], Meta(max_length=8)] = ()
+    # The same in each retry of one request. It finds what that request opened, even once that is no longer live.
+    nonce: Annotated[str, Meta(pattern=r"^[0-9a-f-]{16,64}\Z")] = field(default_factory=lambda: secrets.token_hex(12))
 
 
 class CastVote(Request[Standing], frozen=True):

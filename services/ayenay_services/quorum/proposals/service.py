@@ -37,10 +37,10 @@ class Proposals:
                 content = replace(content, cites=dict([await queries.summa(db, id, sender) for id in request.cites]))
         digests, texts = signing.attach(*content.texts())
         args = values.fingerprint(content.args.value)
-        key = request.key and f"{sender} {request.key}"
-        arrival = Arrival(
-            sender, key, content.identity(sender, args), values.action_fingerprint(content.action, args), content.amends
-        )
+        # No name holds a space or a colon, so a key is never taken for a nonce.
+        key = f"{sender} {request.key}" if request.key else f"{sender}:{request.nonce}"
+        fingerprint = values.action_fingerprint(content.action, args)
+        arrival = Arrival(sender, key, not request.key, content.identity(sender, args), fingerprint, content.amends)
         draft = rules.Draft(secrets.token_hex(10), self._deployment, sender, content, digests)
 
         def step(docket: Docket) -> tuple[Case, Docket]:
@@ -93,7 +93,7 @@ def open_case(docket: Docket, draft: rules.Draft, texts: Texts, arrival: Arrival
 def _join(docket: Docket, arrival: Arrival, content: Content) -> Case | None:
     """The case that this request finds again. A grant that can no longer be claimed makes way for a new vote."""
     case = docket.earlier(arrival)
-    if case is None or arrival.key or not case.proposal.unspent or case.proposal.under_appeal:
+    if case is None or case.key == arrival.key or not case.proposal.unspent or case.proposal.under_appeal:
         return case
     if problem := undermined(case.proposal, docket.directory, lambda: content.args.value):
         docket.record(case, GrantExpired(case.proposal.id, problem.message))
