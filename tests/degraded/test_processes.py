@@ -107,7 +107,7 @@ async def test_two_voters_are_killed_and_what_was_done_without_them_is_settled_a
 
 async def test_no_fault_of_the_stack_changes_a_mode_and_two_probers_change_it_once(supervised):
     home, admin = supervised.home, supervised.admin
-    councils = outage.council(degrade_after="2s") + outage.council("down")
+    councils = outage.council(degrade_after="5s") + outage.council("down")
     await admin.apply_policy(f'default_council = "down"\n{councils}')
     await supervised.start_services("health")
     well = await outage.Triad(supervised).start()
@@ -124,7 +124,7 @@ async def test_no_fault_of_the_stack_changes_a_mode_and_two_probers_change_it_on
         """For longer than the members may be away."""
         os.kill(broker := pids(home)["nats"], signal.SIGSTOP)
         try:
-            await asyncio.sleep(3)
+            await asyncio.sleep(6)
         finally:
             os.kill(broker, signal.SIGCONT)
 
