@@ -1,4 +1,4 @@
-"""Serves as one member, with a model for its judge."""
+"""Serves as one member, with a model for its judge and its consultant."""
 
 import asyncio
 from hashlib import sha256
@@ -10,6 +10,7 @@ from ayenay import CannotJudge
 from ayenay.client.client import Client
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Kind
+from ayenay_services.agent.consultant import ModelConsultant
 from ayenay_services.agent.judge import ModelJudge
 from ayenay_services.platform.models.client import ModelClient
 from ayenay_services.platform.settings import Agent
@@ -34,9 +35,9 @@ async def serve(me: Client, agent: Agent, client: ModelClient) -> None:
     config = sha256(msgspec.json.encode([agent.model, agent.standard, agent.parameters], order="sorted")).hexdigest()
     watching = asyncio.create_task(client.keep_checking())
     try:
-        judge = ModelJudge(me.name, agent, client).judge
+        judge, answer = ModelJudge(me.name, agent, client).judge, ModelConsultant(agent, client).answer
         await asyncio.gather(
-            watching, me.serve(vote=judge, healthy=healthy, config=config, concurrency=agent.concurrency)
+            watching, me.serve(vote=judge, answer=answer, healthy=healthy, config=config, concurrency=agent.concurrency)
         )
     finally:
         watching.cancel()
