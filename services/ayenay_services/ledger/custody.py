@@ -8,12 +8,13 @@ from msgspec import Struct
 from ayenay.core.directory import Directory
 from ayenay.wire.entries import AttachmentErased, LogKeyRotated, decode_entry
 from ayenay.wire.ledger import Erase, RotateLogKey
-from ayenay_services.ledger import rules, store
+from ayenay_services.ledger import rules
 from ayenay_services.ledger.keyring import Keyring
 from ayenay_services.ledger.threads import texts_of
 from ayenay_services.platform.batch import Batch
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.statements import Piece, columns
+from ayenay_services.platform.threads import read_thread
 
 _OPEN = "ARRAY(SELECT id FROM ledger.open_records WHERE id = ANY($1))"
 _ATTACHMENTS = """
@@ -62,7 +63,7 @@ class Custody:
 
     async def erase(self, sender: str, request: Erase) -> list[str]:
         async with self._runtime.reading(sender) as (db, directory):
-            is_open, parts = texts_of(await store.thread(db, request.id), request.id)
+            is_open, parts = texts_of(await read_thread(db, request.id), request.id)
         # Before any part is named: the names of an open round's reasons would tell who has voted.
         rules.check_erasure(directory, sender, request.id, is_open)
         parts = rules.choose(parts, request.parts)

@@ -14,12 +14,12 @@ from ayenay.wire.ledger import Head, Inclusion, Line, Manifest, Receipt
 from ayenay.wire.words import Attachment, Role
 from ayenay_services.ledger import store
 from ayenay_services.ledger.keyring import Keyring
-from ayenay_services.ledger.threads import fold
 from ayenay_services.ledger.tree import Tree
 from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.bus import encode
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.platform.threads import fold, read_thread
 
 
 class Proofs:
@@ -57,7 +57,7 @@ class Proofs:
         """Sealed votes are left out altogether, since even their number would tell how the vote stands."""
         async with self._runtime.reading(sender) as (db, directory):
             signed = await self._tree.covering_all(db)
-            thread = [entry for entry in await store.thread(db, request.id) if entry.seq < signed.size]
+            thread = [entry for entry in await read_thread(db, request.id) if entry.seq < signed.size]
             proposal = fold(thread, request.id)
             if sender not in proposal.parties():
                 directory.member_with(sender, Role.ADMIN, Role.AUDITOR, to="read the receipt of others' decision")

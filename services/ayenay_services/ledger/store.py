@@ -77,11 +77,6 @@ async def page(db: Connection, start: int, end: int, most_bytes: int, with_attac
     return [Stored(*row) for row in await db.fetch(f"{_ENTRIES} WHERE seq >= $1 AND seq < $2 ORDER BY seq", start, end)]
 
 
-async def thread(db: Connection, id: str) -> list[Stored]:
-    """The entries of one proposal."""
-    return sorted((Stored(*row) for row in await db.fetch(f"{_ENTRIES} WHERE topic = $1", id)), key=lambda e: e.seq)
-
-
 async def context(db: Connection, members: Iterable[str], council: str, moments: list[int]) -> list[Stored]:
     """What was in force at these moments, as far as it bears on these members and this council."""
     topics = [POLICY_TOPIC, mode_topic(council), budget_topic(council)]

@@ -3,6 +3,7 @@
 import structlog
 
 from ayenay.client import tracing
+from ayenay.core.names import INTENT
 from ayenay.core.procedures.rounds import WITH_A_WINDOW
 from ayenay.core.procedures.states import UNDECIDED
 from ayenay.wire.degraded import UNDO_TOPIC
@@ -39,6 +40,9 @@ class Announcer:
         for entry, _ in docket.batch.entries:
             if isinstance(entry.event, UndoOffered):
                 await self._bus.push(docket.changed[entry.event.id].proposal.opened.proposer, UNDO_TOPIC, b"")
+        for case in docket.changed.values():
+            if case.proposal.opened.intent:
+                await self._bus.push(INTENT, f"{VERDICT_TOPIC}.{case.proposal.opened.intent}", b"")
         news = docket.turned.keys() | docket.opened.keys()
         voting = [case for id in news - plain.keys() if (case := docket.changed[id]).proposal.open_round]
         decided = [

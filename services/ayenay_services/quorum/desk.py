@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from ayenay.core.names import INTENT
 from ayenay.wire.entries import AnyEvent
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
@@ -36,7 +37,8 @@ class Desk:
             id = await self.whole_id(sender, id)
 
         def step(docket: Docket) -> Standing:
-            docket.directory.member(sender)
+            if sender != INTENT:
+                docket.directory.member(sender)
             case = docket.case(id)
             return views.standing(docket.record(case, rule(case, docket), texts))
 

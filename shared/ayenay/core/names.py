@@ -13,6 +13,7 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 # Services ask under names that no member can have.
 TRIGGER = "_trigger"
 RATIFIER = "_ratifier"
+INTENT = "_intent"
 ACTION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,199}")
 
 

@@ -241,6 +241,21 @@ class Withdraw(Request[Standing], frozen=True):
     id: str
 
 
+class ProposeFor(Request[str], frozen=True):
+    """The intent service proposes in a submitter's name, and is told the id."""
+
+    verb = "quorum.propose_for"
+    proposer: str
+    intent: str
+    proposal: Propose
+
+
+class Route(Request[Standing], frozen=True):
+    verb = "quorum.route"
+    id: str
+    performer: str
+
+
 class Claim(Request[Standing], frozen=True):
     """`key` is random for each attempt to run, and only that attempt's retries repeat it."""
 

@@ -218,6 +218,9 @@ class Terms(Struct, frozen=True, omit_defaults=True, rename={"class_": "class"})
     anonymous: bool = False
     proof: bool = False
     shadow: bool = False
+    read_only: bool = False
+    # Patterns for the members to whom an intent may be routed.
+    performers: tuple[str, ...] = ()
 
     @property
     def takes_votes(self) -> bool:

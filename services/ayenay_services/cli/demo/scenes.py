@@ -150,13 +150,14 @@ async def _consulted(stage: Stage, janitor: Client) -> None:
     for name, node in nodes.items():
         stage.serve(await stage.enrol(name), answer=node)
     path = stage.folder / "customers.db"
-    stage.note("Three members are consulted. The first time, this downloads the two models that make a summa.")
     done = await janitor.consult(f"Can {path.name} be deleted?", nodes, context={"path": str(path)}, mode="decisional")
     title = "It consults three members about the database, each in isolation"
+    positions = sorted((each.node, each.answer.position) for each in await janitor.answers(done.id))
+    ending = "Their dissent is kept, word for word."
     if done.summa is None:
-        stage.tell(title, f"All answered, but no summa could be made: {done.problem}", not done.absent)
-    else:
-        stage.tell(title, "Their dissent is kept, word for word.", bool(done.summa.dissensus), done.summa)
+        said = "".join(f"{node}: {position}\n" for node, position in positions)
+        ending = f"{said}{ending} `ayenay demo --download` fetches the models that make a summa of it."
+    stage.tell(title, ending, len({position for _, position in positions}) > 1, done.summa)
 
 
 async def _outage(stage: Stage, janitor: Client) -> None:

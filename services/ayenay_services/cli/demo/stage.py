@@ -73,9 +73,6 @@ class Stage:
     async def _health(self) -> CouncilHealth:
         return (await self.admin.health())[COUNCIL]
 
-    def note(self, text: str) -> None:
-        say(text, err=True, dim=True)
-
     def tell(self, title: str, ending: str, happened: bool, shown: Decision | Summa | None = None) -> None:
         if not happened:
             raise Error(Code.INTERNAL, f"the demo went wrong in {title!r}")

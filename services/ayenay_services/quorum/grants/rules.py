@@ -4,12 +4,19 @@ from datetime import datetime
 from typing import Any
 
 from ayenay.core.directory import Directory
-from ayenay.core.procedures.admission import check_claim, check_outcome, require_proposer
+from ayenay.core.procedures.admission import check_claim, check_outcome, check_route, require_executor
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.wire.entries import GrantClaimed, LeaseRenewed, OutcomeReported
+from ayenay.wire.entries import GrantClaimed, GrantRouted, LeaseRenewed, OutcomeReported
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Claim
 from ayenay.wire.words import Execution
+
+
+def route(proposal: Proposal, directory: Directory, performer: str) -> GrantRouted | None:
+    if proposal.performer == performer:
+        return None
+    check_route(proposal, event := GrantRouted(proposal.id, performer), directory)
+    return event
 
 
 def claim(
@@ -22,7 +29,7 @@ def claim(
     same_args: bool,
 ) -> GrantClaimed | None:
     """Only the claim that holds the lease can be repeated, and only while it holds it."""
-    require_proposer(proposal, member, "claim it")
+    require_executor(proposal, member, "claim it")
     retry = _holds_lease(proposal, request.key)
     if (retry or proposal.unspent) and not same_args:
         raise Error(Code.ARGS_CHANGED, f"these are not the arguments that were approved in {proposal.id}")
@@ -34,7 +41,7 @@ def claim(
 
 
 def renew(proposal: Proposal, member: str, key: str) -> LeaseRenewed:
-    require_proposer(proposal, member, "renew its lease")
+    require_executor(proposal, member, "renew its lease")
     if not _holds_lease(proposal, key):
         raise Error(Code.WRONG_STATE, f"this key holds no lease on {proposal.id}, which is {proposal.execution}")
     return LeaseRenewed(proposal.id)

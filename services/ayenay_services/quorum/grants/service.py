@@ -1,8 +1,9 @@
 """Wires claims, leases and outcomes."""
 
 from ayenay.core import signing, values
+from ayenay.core.names import INTENT
 from ayenay.wire.entries import GrantClaimed
-from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Standing
+from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Route, Standing
 from ayenay.wire.words import Execution
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
@@ -13,9 +14,18 @@ from ayenay_services.quorum.grants import rules
 class Grants:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
+        desk.runtime.bus.route(Route, self.route)
         desk.runtime.bus.route(Claim, self.claim)
         desk.runtime.bus.route(RenewLease, self.renew)
         desk.runtime.bus.route(ReportOutcome, self.report)
+
+    async def route(self, sender: str, request: Route) -> Standing:
+        return await self._desk.command_from(
+            INTENT,
+            sender,
+            request.id,
+            lambda case, docket: rules.route(case.proposal, docket.directory, request.performer),
+        )
 
     async def claim(self, sender: str, request: Claim) -> Standing:
         args = self._desk.redactor.arguments("args", request.args).value

@@ -37,6 +37,7 @@ class Content(Struct, frozen=True):
     revision: str | None
     amends: str | None
     cites: dict[str, str] = {}
+    intent: str | None = None
 
     @classmethod
     def stored(cls, opened: ProposalOpened, texts: Mapping[str, Attachment]) -> "Content":
@@ -54,6 +55,7 @@ class Content(Struct, frozen=True):
             opened.revision,
             opened.amends,
             opened.cites,
+            opened.intent,
         )
 
     def texts(self) -> tuple[str | None, ...]:
@@ -64,7 +66,7 @@ class Content(Struct, frozen=True):
     def identity(self, proposer: str, fingerprint: bytes) -> bytes:
         """Equal for identical proposals of one member. `fingerprint` is that of the arguments."""
         extras = [each.value if each else None for each in (self.undo_args, self.facts)]
-        links = [self.amends, *sorted(self.cites)]
+        links = [self.amends, self.intent, *sorted(self.cites)]
         rest = values.fingerprint([proposer, self.action, self.rationale, self.undo_action, extras, links])
         return sha256(fingerprint + rest).digest()
 
@@ -139,6 +141,7 @@ def open_proposal(
         shadows=directory.shadows(terms, proposer),
         amends=content.amends,
         cites=content.cites,
+        intent=content.intent,
     )
 
 

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 from ayenay.client import tracing
 from ayenay.core import signing, values
 from ayenay.core.directory import Directory
+from ayenay.core.names import INTENT
 from ayenay.core.procedures.grants import undermined
 from ayenay.wire.entries import GrantExpired, ProposalOpened, SummaCited
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import Decision, Propose, Standing, Withdraw
+from ayenay.wire.quorum import Decision, Propose, ProposeFor, Standing, Withdraw
 from ayenay.wire.words import State
 from ayenay_services.platform.batch import Texts, read_entries, read_texts
 from ayenay_services.quorum import queries, views
@@ -26,19 +27,27 @@ class Proposals:
         self._desk = desk
         self._deployment = desk.runtime.identity.deployment
         desk.runtime.bus.route(Propose, self.propose)
+        desk.runtime.bus.route(ProposeFor, self.propose_for)
         desk.runtime.bus.route(Withdraw, self.withdraw)
 
-    async def propose(self, sender: str, request: Propose) -> Decision:
+    async def propose_for(self, sender: str, request: ProposeFor) -> str:
+        if sender != INTENT:
+            raise Error(Code.FORBIDDEN, "only the intent service may ask this")
+        return (await self.propose(request.proposer, request.proposal, request.intent)).id
+
+    async def propose(self, sender: str, request: Propose, intent: str | None = None) -> Decision:
         if request.amends is not None:
             request = replace(request, amends=await self._desk.whole_id(sender, request.amends))
         content = rules.read_content(request, self._desk.redactor)
+        if intent:
+            content = replace(content, intent=intent)
         if request.cites:
             async with self._desk.runtime.reading(sender) as (db, _):
                 content = replace(content, cites=dict([await queries.summa(db, id, sender) for id in request.cites]))
         digests, texts = signing.attach(*content.texts())
         args = values.fingerprint(content.args.value)
         # No name holds a space or a colon, so a key is never taken for a nonce.
-        key = f"{sender} {request.key}" if request.key else f"{sender}:{request.nonce}"
+        key = f"{INTENT if intent else sender} {request.key}" if request.key else f"{sender}:{request.nonce}"
         fingerprint = values.action_fingerprint(content.action, args)
         arrival = Arrival(sender, key, not request.key, content.identity(sender, args), fingerprint, content.amends)
         draft = rules.Draft(secrets.token_hex(10), self._deployment, sender, content, digests)

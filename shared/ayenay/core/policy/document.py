@@ -149,11 +149,21 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     anonymous: bool = False
     proof: bool = False
     shadow: bool = False
+    # It changes nothing, so several members may perform it, and a check may repeat it.
+    read_only: bool = False
+    # For intents. With no `performers` there can be none, and with no `verifiers` the other performers check.
+    submitters: Names = ("*",)
+    performers: Names = ()
+    verifiers: Names | None = None
+    answers: Annotated[int, Meta(ge=1, le=8)] = 2
+    checks: Annotated[int, Meta(ge=0, le=8)] = 2
 
     def __post_init__(self) -> None:
         check_pattern("action", self.action, ACTION, "action name")
-        for pattern in self.proposers:
-            check_pattern("proposer", pattern, NAME, "member name")
+        pools = {key: getattr(self, key) or () for key in ("submitters", "performers", "verifiers")}
+        for key, patterns in (pools | {"proposer": self.proposers}).items():
+            for pattern in patterns:
+                check_pattern(key, pattern, NAME, "member name")
         self._check_procedure()
         self._check_rounds()
         if self.governs and (self.procedure, self.class_, self.shadow) != (Procedure.ACTIVE, Class.CRITICAL, False):

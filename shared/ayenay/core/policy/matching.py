@@ -84,6 +84,8 @@ def terms_of(rule: Rule, policy: Policy) -> Terms:
         anonymous=rule.anonymous,
         proof=rule.proof,
         shadow=rule.shadow,
+        read_only=rule.read_only,
+        performers=rule.performers,
     )
 
 

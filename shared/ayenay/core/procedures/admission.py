@@ -4,6 +4,8 @@ from datetime import datetime
 from typing import Any
 
 from ayenay.core.directory import Directory
+from ayenay.core.names import INTENT
+from ayenay.core.policy.conditions import glob
 from ayenay.core.procedures.appeals import check_appeal
 from ayenay.core.procedures.grants import ReadArgs, obstacle
 from ayenay.core.procedures.proposal import Proposal
@@ -13,6 +15,7 @@ from ayenay.wire.entries import (
     BallotDelivered,
     GlassBroken,
     GrantClaimed,
+    GrantRouted,
     OutcomeReported,
     ProposalEvent,
     ProposalWithdrawn,
@@ -93,6 +96,8 @@ def check(proposal: Proposal, event: ProposalEvent, directory: Directory, now: d
     match event:
         case ProposalWithdrawn():
             check_withdrawal(proposal, event, directory)
+        case GrantRouted():
+            check_route(proposal, event, directory)
         case GrantClaimed():
             check_claim(proposal, event, directory, now, args)
         case OutcomeReported():
@@ -117,8 +122,18 @@ def check_withdrawal(proposal: Proposal, withdrawal: ProposalWithdrawn, director
         raise Error(Code.WRONG_STATE, f"{proposal.id} is {standing}, so it cannot be withdrawn")
 
 
+def check_route(proposal: Proposal, route: GrantRouted, directory: Directory) -> None:
+    performer, opened = directory.member(route.performer).name, proposal.opened
+    if not opened.intent or not any(glob(pattern)(performer) for pattern in opened.rule.performers):
+        raise Error(Code.FORBIDDEN, f"the rule of {proposal.id} does not let {performer} perform it")
+    if not proposal.allows(GrantRouted):
+        raise Error(Code.WRONG_STATE, f"{proposal.id} is {proposal.state} and {proposal.execution}")
+
+
 def check_claim(proposal: Proposal, claim: GrantClaimed, directory: Directory, now: datetime, args: ReadArgs) -> None:
-    require_proposer(proposal, claim.member, "claim it")
+    require_executor(proposal, claim.member, "claim it")
+    if claim.member == INTENT and not proposal.opened.rule.read_only:
+        raise Error(Code.FORBIDDEN, f"{proposal.id} has an effect, so one performer must claim it")
     if problem := obstacle(proposal, directory, now, args):
         raise Error.of(problem)
 
@@ -126,8 +141,8 @@ def check_claim(proposal: Proposal, claim: GrantClaimed, directory: Directory, n
 def check_outcome(proposal: Proposal, report: OutcomeReported, directory: Directory) -> None:
     """The executor reports, however late. Once its lease has lapsed, a person may settle it too."""
     if proposal.execution is not Execution.UNKNOWN:
-        require_proposer(proposal, report.by, "report its outcome, or a person once its lease has lapsed")
-    elif report.by != proposal.opened.proposer:
+        require_executor(proposal, report.by, "report its outcome, or a person once its lease has lapsed")
+    elif report.by != proposal.executor:
         directory.person_in_charge(report.by, proposal.opened.rule.council, to="settle another's outcome")
     if proposal.execution is Execution.UNCLAIMED:
         raise Error(Code.WRONG_STATE, f"{proposal.id} has not been claimed, so it has no outcome")
@@ -184,6 +199,13 @@ def require_approver(proposal: Proposal, member: str) -> None:
     if member not in proposal.opened.roster.approvers:
         who = f"an approver of {proposal.opened.rule.council} other than the proposer"
         raise Error(Code.FORBIDDEN, f"only {who} may break the glass, and {member} is none")
+
+
+def require_executor(proposal: Proposal, member: str, to: str) -> None:
+    if not proposal.opened.intent:
+        require_proposer(proposal, member, to)
+    elif member != proposal.executor:
+        raise Error(Code.FORBIDDEN, f"{proposal.id} belongs to an intent, and only its performer may {to}")
 
 
 def require_proposer(proposal: Proposal, member: str, to: str) -> None:

@@ -82,6 +82,8 @@ class Proposal(Record, omit_defaults=True):
 
     def _apply_execution(self, entry: Entry) -> None:
         match event := entry.event:
+            case entries.GrantRouted():
+                self.performer = event.performer
             case entries.GrantClaimed():
                 self.execution, self.claim, self.due_at = Execution.CLAIMED, event, _later(entry, event.lease_s)
                 self.claim_seq = entry.seq

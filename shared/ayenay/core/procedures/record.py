@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ayenay.core.names import INTENT
 from ayenay.core.procedures.rounds import ADVISORY, APPEALS, OBJECTIONS, ON_THE_SIDE, Round
 from ayenay.core.procedures.states import GRANTED, RUNNING, UNDECIDED, UNDER_REVIEW, UNDO_NOT_DONE, UNDO_UNDER_WAY
 from ayenay.core.procedures.tally import Contest, contest_of
@@ -37,6 +38,7 @@ class Record(Struct, omit_defaults=True, dict=True):
     decided_at: datetime | None = None
     # When the vote, the grant, the lease or the undo runs out.
     due_at: datetime | None = None
+    performer: str | None = None
     claim: entries.GrantClaimed | None = None
     claim_seq: int | None = None
     # The attachments of entries other than the opening and the votes.
@@ -64,6 +66,11 @@ class Record(Struct, omit_defaults=True, dict=True):
     @property
     def id(self) -> str:
         return self.opened.id
+
+    @property
+    def executor(self) -> str:
+        """Who may claim it. The intent service claims a read itself, since several members perform that."""
+        return self.performer or (INTENT if self.opened.intent else self.opened.proposer)
 
     @property
     def live(self) -> bool:

@@ -40,6 +40,7 @@ FOLLOWS: dict[type[entries.Event], After] = {
     entries.VerdictReached: After({State.PENDING, State.ESCALATED}),
     entries.ProposalWithdrawn: After(UNDECIDED | GRANTED, _UNCLAIMED),
     entries.GrantExpired: After(GRANTED, _UNCLAIMED),
+    entries.GrantRouted: After(GRANTED, _UNCLAIMED),
     entries.GrantClaimed: After(GRANTED, _UNCLAIMED),
     entries.LeaseRenewed: After(GRANTED, {Execution.CLAIMED}),
     entries.LeaseLapsed: After(GRANTED, {Execution.CLAIMED}),

@@ -25,12 +25,14 @@ from ayenay.wire.entries.deliberation import (
     RoundTurned,
 )
 from ayenay.wire.entries.event import Event, ProposalEvent, RecordEvent
+from ayenay.wire.entries.intents import IntentEvent, ResultsJudged
 from ayenay.wire.entries.messages import MessageCleared, MessageDiscarded, MessageEvent, MessageJudged, MessageSubmitted
 from ayenay.wire.entries.proposals import (
     AttachmentErased,
     BallotDelivered,
     GrantClaimed,
     GrantExpired,
+    GrantRouted,
     JudgingFailed,
     LeaseLapsed,
     LeaseRenewed,
@@ -87,6 +89,7 @@ AnyEvent = (
     | ProposalEscalated
     | ProposalWithdrawn
     | GrantExpired
+    | GrantRouted
     | GrantClaimed
     | LeaseRenewed
     | LeaseLapsed
@@ -129,6 +132,7 @@ AnyEvent = (
     | SummaMade
     | ConsultationEnded
     | SummaCited
+    | ResultsJudged
 )
 
 

@@ -38,6 +38,8 @@ class ProposalOpened(ProposalEvent, frozen=True):
     objected_to: tuple[str, ...] = ()
     # The digest of each cited summa, by its consultation.
     cites: dict[str, str] = {}
+    # The intent for which it was opened. Its grant is then not the proposer's to claim.
+    intent: str | None = None
 
     @property
     def automatic(self) -> bool:
@@ -112,6 +114,12 @@ class ProposalWithdrawn(ProposalEvent, frozen=True):
 
 class GrantExpired(ProposalEvent, frozen=True):
     why: str
+
+
+class GrantRouted(ProposalEvent, frozen=True):
+    """From now on only `performer` may claim it."""
+
+    performer: str
 
 
 class GrantClaimed(ProposalEvent, frozen=True):
