@@ -48,9 +48,17 @@ bench-health *args:
 bench-gate *args:
     python -m benchmarks.gate "$@"
 
-# Measure what the wall and the floor hold, on the labelled rows in ../shared/data
+# Measure the local summa's time and memory
+bench-summa *args:
+    python -m benchmarks.summa "$@"
+
+# Measure the gate and the summa on the labelled rows in ../shared/data, or one of them, as in `./run eval summa`
 eval *args:
-    python -m benchmarks.gate_eval "$@"
+    #!/bin/sh
+    case "${1:-}" in gate | summa) parts=$1; shift ;; *) parts="gate summa" ;; esac
+    status=0
+    for part in $parts; do python -m "benchmarks.${part}_eval" "$@" || status=1; done
+    exit $status
 
 # Measure a round of five judges that each take a second, alone and 200 at once
 bench-rounds *args:

@@ -1,4 +1,4 @@
-"""Fits the local synthesizer's two logistic regressions on the tuning part of the pairs, and writes them."""
+"""Fits the local synthesizer's regression for positions on the tuning part of the pairs, and writes it."""
 
 import json
 from pathlib import Path
@@ -35,16 +35,14 @@ def fit(rows: np.ndarray, labels: list[int]) -> np.ndarray:
 @click.option("--data", type=click.Path(path_type=Path), default=DATA, help="The folder of pairs_*.jsonl.")
 def main(data: Path) -> None:
     models = Models(cached_folder())
-    evidence: dict[str, list[np.ndarray]] = {"positions": [], "claims": []}
-    labels = []
+    rows, labels = [], []
     for row in pairs_of(data, "tuning"):
         panel = Panel(row["topic"], tuple(Said(node, Answer(position=row[node])) for node in "ab"))
-        if len(pair := tuple(statements_of(panel, models))) == 2:
-            source = Evidence(question_of(panel, models), models)
-            evidence["positions"].append(source.of_positions([pair])[0])
-            evidence["claims"].append(source.of_claims([pair])[0])
+        question = question_of(panel, models)
+        if len(pair := tuple(statements_of(panel, question, models))) == 2:
+            rows.append(Evidence(question, models).of_positions([pair])[0])
             labels.append(LABELS.index(row["label"]))
-    weights = {name: fit(np.array(rows, float), labels).round(3).tolist() for name, rows in evidence.items()}
+    weights = fit(np.array(rows, float), labels).round(3).tolist()
     target = Path(local.__file__).with_name("weights.json")
     target.write_text(json.dumps(weights).replace("], ", "],\n") + "\n")
     click.echo(f"Fitted {len(labels)} pairs into {target}")

@@ -18,7 +18,7 @@ from ayenay_services.platform.cache import cache_folder
 
 
 @command(acts=False)
-@click.option("--download", is_flag=True, help="Fetch the models that make a summa, 470 MB, unless they are cached.")
+@click.option("--download", is_flag=True, help="Fetch the models that make a summa, 750 MB, unless they are cached.")
 def demo(invocation: Invocation, download: bool) -> None:
     """Watch three voters judge real file operations, in a temporary folder that is removed afterwards."""
     invocation.note("Starting NATS, Postgres, Redis and the services.")

@@ -48,6 +48,7 @@ _FILLER = re.compile(
     r"|(?:i )?hope (?:this|that|these) |(?:please )?(?:let me know|feel free)|thanks? (?:you )?for "
     r"|let(?:'s| us| me) (?:think|break|analy[sz]e|solve|consider|go through|look|explain|work)"
     r"|i(?:'d| would|'m| am)(?: be)? (?:happy|glad) to|as an ai\b[^,]*(?:, i (?:do not|don't|cannot|can't).*)?$"
+    r"|(?:\w+, )?(?:i|we) will (?:also )?(?:explain (?:why|how)|examine|explore|discuss)\b"
     r"|there are (?:a few|a number of|a variety of|several|many|some|various) (?:\w+ ){0,2}"
     r"(?:ways|things|factors|reasons|steps|differences|strategies|tips)\b",
     re.I,
@@ -105,7 +106,8 @@ def _line(line: str) -> Iterator[Claim]:
     marker = _MARKER.match(line)
     assert marker is not None
     bullet, body = marker[1], line[marker.end() :].rstrip()
-    if bullet and bullet.startswith("#") and not (takes_a_side(body) or names_the_answer(body)):
+    heading = bullet.startswith("#") if bullet else _LABEL.fullmatch(body) and body[-3] not in ".!"
+    if heading and not (takes_a_side(body) or names_the_answer(body)):
         return
     sentences = [each for each in _sentences(body) if _says_something(each)]
     for index, sentence in enumerate(sentences):

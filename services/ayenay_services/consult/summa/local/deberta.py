@@ -110,6 +110,8 @@ class _Graph:
         shape = self.op("Concat", batch, [self.config["num_attention_heads"], 1, 1], axis=0)
         spread = [self.op("Expand", each, shape) for each in ("offsets", self.op("Transpose", "offsets"))]
         layers = self.config["num_hidden_layers"]
+        # Measured against the full weights, only the wider model loses accuracy to outliers.
+        narrow = self.dense_by_block if self.config["hidden_size"] > 384 else self.dense
         for layer in range(layers):
             name = f"deberta.encoder.layer.{layer}"
             attended = self.attend(x, f"{name}.attention.self", spread)
@@ -118,7 +120,7 @@ class _Graph:
             x = self.op("Add", x, self.dense(attended, f"{name}.attention.output.dense"))
             x = self.norm(x, f"{name}.attention.output.LayerNorm")
             inner = self.op("Gelu", self.dense(x, f"{name}.intermediate.dense"))
-            x = self.op("Add", x, self.dense_by_block(inner, f"{name}.output.dense"))
+            x = self.op("Add", x, narrow(inner, f"{name}.output.dense"))
             x = self.norm(x, f"{name}.output.LayerNorm")
         pooled = self.op("Gelu", self.dense(x, "pooler.dense"))
         order = [self.config["label2id"][label] for label in LABELS]

@@ -1,4 +1,4 @@
-"""Turns what the models make of two statements into rows of numbers, which `weights.json` weighs."""
+"""What the models make of two statements. The quick model screens claims, and the careful one does the rest."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -30,9 +30,8 @@ class Evidence:
         )
 
     def of_claims(self, pairs: Sequence[Pair]) -> Floats:
-        """One inference for each pair."""
-        rows = zip(pairs, self._infer(map(_longer_first, pairs)), strict=True)
-        return np.array([[*self._likeness(*pair), *logs, *np.exp(logs)] for pair, logs in rows], np.float32)
+        """For each pair, the probabilities of entailment, neutrality and contradiction."""
+        return np.exp(self._models.infer([_longer_first(pair) for pair in pairs], "quick"))
 
     def of_positions(self, pairs: Sequence[Pair]) -> Floats:
         """Both directions, and how each of the two leans on the question."""
@@ -42,10 +41,10 @@ class Evidence:
             rows.append([*self._likeness(*pair), *logs, *np.exp(logs), *self._leanings(*pair)])
         return np.array(rows, np.float32)
 
-    def contradiction(self, pair: Pair, *, both_ways: bool) -> float:
-        """Its probability. Both ways, the lesser."""
+    def contradicts(self, pair: Pair, least: float) -> bool:
+        """Whether each contradicts the other with at least this probability."""
         texts = _longer_first(pair)
-        return float(np.exp(min(logs[2] for logs in self._infer([texts, texts[::-1]] if both_ways else [texts]))))
+        return all(np.exp(self._infer([each])[0][2]) >= least for each in (texts, texts[::-1]))
 
     def _both_ways(self, pairs: Sequence[Pair]) -> tuple[list[Floats], list[Floats]]:
         texts = [_longer_first(pair) for pair in pairs]
@@ -81,7 +80,7 @@ class Evidence:
     def _infer(self, pairs: Iterable[tuple[str, str]]) -> list[Floats]:
         pairs = list(pairs)
         if new := list(dict.fromkeys(pair for pair in pairs if pair not in self._inferred)):
-            self._inferred.update(zip(new, self._models.infer(new), strict=True))
+            self._inferred.update(zip(new, self._models.infer(new, "careful"), strict=True))
         return [self._inferred[pair] for pair in pairs]
 
 

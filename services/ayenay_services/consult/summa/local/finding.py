@@ -11,7 +11,7 @@ from ayenay_services.consult.summa.local.evidence import Evidence, Pair
 from ayenay_services.consult.summa.local.grouping import Group, gather, nodes_of
 from ayenay_services.consult.summa.local.judge import Judge, are_positions
 from ayenay_services.consult.summa.local.models import Models
-from ayenay_services.consult.summa.local.naming import kind_of, title_of
+from ayenay_services.consult.summa.local.naming import claim_of, kind_of, title_of
 from ayenay_services.consult.summa.local.relevance import relevance_of
 from ayenay_services.consult.summa.local.statements import Statement, question_of, statements_of
 from ayenay_services.consult.summa.local.wording import Relation
@@ -22,7 +22,8 @@ Denials = dict[Group, dict[Group, tuple[Pair, bool]]]
 
 
 def find_topics(panel: Panel, models: Models) -> list[Topic]:
-    statements, question = statements_of(panel, models), question_of(panel, models)
+    question = question_of(panel, models)
+    statements = statements_of(panel, question, models)
     judge = Judge(Evidence(question, models))
     groups = gather(statements, judge)
     denials = _denials(groups, judge)
@@ -31,13 +32,14 @@ def find_topics(panel: Panel, models: Models) -> list[Topic]:
     topics = []
     for linked in _linked(groups, denials):
         sides = _sides(linked, denials)
-        quotes = tuple(_quotes(side, order) for side in sides)
+        shown = [each for group in linked for each in denials[group].values()]
+        disputed = {statement for pair, _ in shown for statement in pair}
+        quotes = tuple(_quotes(side, disputed, order) for side in sides)
         if len(sides) == 1:
             topics.append(
-                Topic(_ranked(sides[0])[0].wording.text, quotes, relevance=max(map(relevance.__getitem__, sides[0])))
+                Topic(claim_of(_ranked(sides[0])[0]), quotes, relevance=max(map(relevance.__getitem__, sides[0])))
             )
             continue
-        shown = [each for group in linked for each in denials[group].values()]
         pair, plain = max(shown, key=lambda each: (are_positions(each[0]), each[1]))
         topics.append(Topic(title_of(pair, question), quotes, kind_of(pair, panel.mode), possible=not plain))
     return topics
@@ -89,13 +91,17 @@ def _sides(linked: list[Group], denials: Denials) -> list[Group]:
 
 def _ranked(side: Group) -> list[Statement]:
     """The canonical wording comes first: a position if there is one, else the most central and brief."""
-    centre = np.average([each.vector for each in side], axis=0, weights=[len(each.quotes) for each in side])
-    return sorted(
-        side, key=lambda each: (each.role is not Role.POSITION, len(each.wording.text) / 1500 - each.vector @ centre)
-    )
+    centre = np.average([each.focus for each in side], axis=0, weights=[len(each.quotes) for each in side])
+
+    def cost(each: Statement) -> float:
+        vague = each.role is Role.DETAIL or len(each.wording.terms) < 3 or each.wording.text.endswith("?")
+        return len(each.wording.text) / 1500 + 0.15 * vague - float(each.focus @ centre)
+
+    return sorted(side, key=lambda each: (each.role is not Role.POSITION, cost(each)))
 
 
-def _quotes(side: Group, order: list[str]) -> tuple[Quote, ...]:
-    """One for each node."""
-    best = {node: quote for statement in reversed(_ranked(side)) for node, quote in statement.quotes.items()}
+def _quotes(side: Group, disputed: set[Statement], order: list[str]) -> tuple[Quote, ...]:
+    """One for each node: the words in dispute, if they are its own."""
+    ranked = sorted(_ranked(side), key=lambda each: each not in disputed)
+    best = {node: quote for statement in reversed(ranked) for node, quote in statement.quotes.items()}
     return tuple(best[node] for node in dict.fromkeys(order) if node in best)

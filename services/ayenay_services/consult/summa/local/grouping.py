@@ -13,7 +13,7 @@ from ayenay_services.consult.summa.local.wording import Relation
 
 Group = tuple[Statement, ...]
 
-_LEAST_COSINE = 0.45
+_LEAST_COSINE = 0.42
 _NEIGHBOURS = 2
 # Words alone are cheap to compare, so they are compared further afield.
 _NEIGHBOURS_BY_WORDS = 16
@@ -57,7 +57,7 @@ def _neighbours(groups: list[Group], most: int) -> Iterator[Pair]:
     """For each group and each of its nearest, by mean cosine, the closest two statements that join them."""
     if not groups:
         return
-    centres = np.array([np.mean([each.vector for each in group], axis=0) for group in groups])
+    centres = np.array([np.mean([each.focus for each in group], axis=0) for group in groups])
     cosines = centres @ centres.T
     # What the very same nodes said twice, word for word, shows neither more support nor dissent.
     voices: dict[object, int] = {}
@@ -78,7 +78,9 @@ def _agree(ours: Group, theirs: Group, judge: Judge) -> bool:
     pairs = _across(ours, theirs)
     spread = np.unique(np.linspace(0, len(pairs) - 1, _CHECKS).round().astype(int))
     relations = judge.relate([pairs[index] for index in spread])
-    return not any(map(at_odds, relations)) and 2 * relations.count(Relation.SAME) >= len(relations)
+    # A node seldom says one thing twice, so groups that share a node need more to show for it.
+    needed = 0.5 if nodes_of(ours).isdisjoint(nodes_of(theirs)) else 0.8
+    return not any(map(at_odds, relations)) and relations.count(Relation.SAME) >= needed * len(relations)
 
 
 def _across(ours: Group, theirs: Group) -> list[Pair]:
@@ -86,4 +88,4 @@ def _across(ours: Group, theirs: Group) -> list[Pair]:
 
 
 def _closest_first(pairs: list[Pair]) -> list[Pair]:
-    return sorted(pairs, key=lambda pair: -float(pair[0].vector @ pair[1].vector))
+    return sorted(pairs, key=lambda pair: -float(pair[0].focus @ pair[1].focus))

@@ -11,14 +11,14 @@ from ayenay_services.consult.summa.local.evidence import Evidence, Pair
 from ayenay_services.consult.summa.local.models import Floats
 from ayenay_services.consult.summa.local.wording import Relation, must_stay_apart, plain_relation
 
-# Two logistic regressions onto same, opposed and different. `python -m benchmarks.summa_fit` writes them.
-_WEIGHTS = {
-    name: np.array(rows) for name, rows in json.loads((files(__package__) / "weights.json").read_bytes()).items()
-}
-# Two statements are not merged if they are opposed with more than this probability.
+# A logistic regression onto same, opposed and different. `python -m benchmarks.summa_fit` writes it.
+_WEIGHTS = np.array(json.loads((files(__package__) / "weights.json").read_bytes()))
+# Two positions are not merged if they are opposed with more than this probability.
 _MOST_DOUBT = 0.2
 # Among a panel's many claims NLI sees conflicts that are none, so it must be sure, and the claims alike.
-_SURE, _ALIKE = 0.9, 0.55
+_SURE, _ALIKE = 0.9, 0.6
+# Claims that are less alike say the same only if one entails the other.
+_ALIKE_IF_ENTAILED = 0.42
 
 
 def are_positions(pair: Pair) -> bool:
@@ -53,10 +53,10 @@ class Judge:
     def relate(self, pairs: Sequence[Pair]) -> list[Relation]:
         unknown = [pair for pair in pairs if self.known(pair) is None]
         if positions := [pair for pair in unknown if are_positions(pair)]:
-            for pair, odds in zip(positions, _weigh(self._evidence.of_positions(positions), "positions"), strict=True):
+            for pair, odds in zip(positions, _weigh(self._evidence.of_positions(positions)), strict=True):
                 self._note(pair, self._between_positions(pair, *odds))
         if claims := [pair for pair in unknown if not are_positions(pair)]:
-            for pair, odds in zip(claims, _weigh(self._evidence.of_claims(claims), "claims"), strict=True):
+            for pair, odds in zip(claims, self._evidence.of_claims(claims), strict=True):
                 self._note(pair, self._between_claims(pair, *odds))
         return [self.relations[frozenset(pair)][1] for pair in pairs]
 
@@ -71,17 +71,19 @@ class Judge:
             return Relation.DOUBTFUL
         return Relation.SAME if same > different or (a.yes is not None and a.yes == b.yes) else Relation.DIFFERENT
 
-    def _between_claims(self, pair: Pair, same: float, opposed: float, different: float) -> Relation:
+    def _between_claims(self, pair: Pair, entailment: float, _: float, contradiction: float) -> Relation:
         a, b = pair
-        contradiction = self._evidence.contradiction(pair, both_ways=False)
-        suspect = contradiction > _SURE and a.vector @ b.vector > _ALIKE
-        if suspect and self._evidence.contradiction(pair, both_ways=True) > _SURE:
+        likeness = a.focus @ b.focus
+        # NLI cannot do sums.
+        suspect = contradiction > 0.5 and likeness >= _ALIKE and "=" not in a.wording.bag | b.wording.bag
+        if suspect and self._evidence.contradicts(pair, _SURE):
             return Relation.POSSIBLY_OPPOSED
         if contradiction > 0.5 or must_stay_apart(a.wording, b.wording):
             return Relation.DOUBTFUL
-        return Relation.SAME if same > different and opposed <= _MOST_DOUBT else Relation.DIFFERENT
+        alike = likeness >= (_ALIKE_IF_ENTAILED if entailment > 0.5 else _ALIKE)
+        return Relation.SAME if alike else Relation.DIFFERENT
 
 
-def _weigh(rows: Floats, name: str) -> Floats:
-    odds = np.exp(rows @ _WEIGHTS[name].T)
+def _weigh(rows: Floats) -> Floats:
+    odds = np.exp(rows @ _WEIGHTS.T)
     return np.asarray(odds / odds.sum(1, keepdims=True))

@@ -1,4 +1,4 @@
-"""Runs the two models. What they give for a text does not depend on the other texts in its batch."""
+"""Runs the models. What they give for a text does not depend on the other texts in its batch."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from ayenay.wire.errors import Code, Error
-from ayenay_services.consult.summa.local.prepare import HOW_TO_PREPARE, lacking
+from ayenay_services.consult.summa.local.prepare import HOW_TO_PREPARE, NLI, lacking
 
 Floats = NDArray[np.float32]
 Tokens = NDArray[np.int64]
@@ -21,7 +21,7 @@ PAIR_TOKENS = 128
 LABELS = ("entailment", "neutral", "contradiction")
 # DeBERTa's [CLS] and [SEP].
 _START, _END = 1, 2
-_BATCH_TOKENS = 192
+_BATCH_TOKENS = 320
 _MOST_THREADS = 4
 
 
@@ -30,11 +30,13 @@ class Models:
         try:
             if absent := lacking(folder):
                 raise FileNotFoundError(f"there is no readable {', '.join(absent)}")
-            self._embedder, self._nli = _session(folder / "embedder.onnx"), _session(folder / "nli.onnx")
+            self._embedder = _session(folder / "embedder.onnx")
+            self._nli = {name: _session(folder / f"{name}.onnx") for name in NLI}
             self._embedder_tokenizer = Tokenizer.from_file(str(folder / "embedder.tokenizer.json")).compile()
             self._nli_tokenizer = Tokenizer.from_file(str(folder / "nli.tokenizer.json")).compile()
             self.embed(["It works."])
-            self.infer([("It works.", "It runs.")])
+            for name in NLI:
+                self.infer([("It works.", "It runs.")], name)
         except Exception as error:
             raise Error(
                 Code.BAD_SETTINGS,
@@ -57,7 +59,7 @@ class Models:
 
         return _in_batches([list(self._embedder_tokenizer.encode(text, padding=None).ids) for text in texts], run)
 
-    def infer(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+    def infer(self, pairs: Sequence[tuple[str, str]], model: str) -> Floats:
         """For each premise and hypothesis, the log probability of each of `LABELS`."""
 
         def run(tokens: Tokens) -> Floats:
@@ -69,7 +71,7 @@ class Models:
                 "distances": np.arange(PAIR_TOKENS - length, PAIR_TOKENS + length - 1),
                 "offsets": places[:, None] - places + length - 1,
             }
-            return np.asarray(self._nli.run(None, inputs)[0])
+            return np.asarray(self._nli[model].run(None, inputs)[0])
 
         return _in_batches([self._pair_tokens(*pair) for pair in pairs], run)
 

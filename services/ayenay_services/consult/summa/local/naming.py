@@ -1,4 +1,4 @@
-"""Says what a conflict is about, and of what kind it is."""
+"""Says what a topic is about, and of what kind a conflict is."""
 
 import re
 from textwrap import shorten
@@ -21,6 +21,20 @@ _JUDGES = re.compile(
     r"|impl(?:y|ies)|indicates?|shows?|seems?|think|believe|recommend\w*|prefer\w*|acceptable|success|failure|use)\b",
     re.I,
 )
+_CONNECTIVE = re.compile(
+    r"(?:(?:first|second|third|last)(?:ly)?|finally|next|then|also|additionally|in addition|furthermore|moreover"
+    r"|however|overall|in conclusion|in summary|for example|therefore|thus|so), (?=\w)",
+    re.I,
+)
+
+
+def claim_of(statement: Statement) -> str:
+    """Without the word that tied it to the sentence before."""
+    text = statement.wording.text or next(iter(statement.quotes.values())).claim
+    if not (connective := _CONNECTIVE.match(text)):
+        return text
+    first, space, rest = text[connective.end() :].partition(" ")
+    return (first.capitalize() if re.fullmatch(r"[a-z']+,?", first) else first) + space + rest
 
 
 def title_of(pair: Pair, question: Statement) -> str:

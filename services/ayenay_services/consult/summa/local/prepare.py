@@ -12,10 +12,17 @@ from ayenay.wire.errors import Code, Error
 from ayenay_services.platform.cache import cache_folder
 
 EMBEDDER = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
-NLI = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"
+# Both are DeBERTa-v3, with one vocabulary.
+NLI = {
+    "quick": ("cross-encoder/nli-deberta-v3-xsmall", "a150876415327c80daeff35ca6f68f5ed8cf5c24"),
+    "careful": ("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb"),
+}
 # Count up whenever the files change, so that an older cache is left alone.
-CACHED_AS = "summa-1"
-FILES = ("embedder.onnx", "embedder.tokenizer.json", "nli.tokenizer.json", "nli.weights", "nli.onnx")
+CACHED_AS = "summa-2"
+FILES = (
+    *("embedder.onnx", "embedder.tokenizer.json", "nli.tokenizer.json"),
+    *(f"{name}.{kind}" for name in NLI for kind in ("weights", "onnx")),
+)
 HOW_TO_PREPARE = "python -m ayenay_services.consult.summa.local.prepare FOLDER"
 
 
@@ -43,22 +50,25 @@ def prepare(folder: Path) -> None:
         raise Error(
             Code.UNAVAILABLE,
             f"Could not write the summa's models to {folder}: {error}\n"
-            "Set AYENAY_CACHE to a folder that you can write to, with 1 GB free.",
+            "Set AYENAY_CACHE to a folder that you can write to, with 1.2 GB free.",
         ) from error
 
 
 def _fill(folder: Path) -> None:
     from ayenay_services.consult.summa.local.deberta import convert
 
-    print(f"Downloading the summa's models, 470 MB, into {folder}", file=sys.stderr, flush=True)
+    print(f"Downloading the summa's models, 750 MB, into {folder}", file=sys.stderr, flush=True)
     scratch = folder / ".downloads"
     embedder = _download(*EMBEDDER, ("tokenizer.json", "onnx/model.onnx"), scratch / "embedder")
-    nli = _download(*NLI, ("config.json", "tokenizer.json", "model.safetensors"), scratch / "nli")
-    # onnx appends to weights that an interrupted run has left.
-    (nli / "nli.weights").unlink(missing_ok=True)
-    convert(nli, nli / "nli.onnx")
-    made = (embedder / "onnx/model.onnx", embedder / "tokenizer.json", nli / "tokenizer.json")
-    for path, name in zip((*made, nli / "nli.weights", nli / "nli.onnx"), FILES, strict=True):
+    made = {"embedder.onnx": embedder / "onnx/model.onnx", "embedder.tokenizer.json": embedder / "tokenizer.json"}
+    for name, model in NLI.items():
+        source = _download(*model, ("config.json", "tokenizer.json", "model.safetensors"), scratch / name)
+        # onnx appends to weights that an interrupted run has left.
+        (source / f"{name}.weights").unlink(missing_ok=True)
+        convert(source, source / f"{name}.onnx")
+        made |= {path.name: path for path in source.glob(f"{name}.*")}
+    made["nli.tokenizer.json"] = scratch / "careful" / "tokenizer.json"
+    for name, path in made.items():
         path.chmod(0o644)
         path.replace(folder / name)
     shutil.rmtree(scratch)

@@ -5,7 +5,7 @@ import numpy as np
 from ayenay_services.consult.summa.local.claims import Role
 from ayenay_services.consult.summa.local.statements import Statement
 
-_WEIGHTS = {Role.POSITION: 1, Role.MISSING: 1, Role.STATED: 0.95, Role.POINT: 0.8, Role.DETAIL: 0.5, Role.CODE: 0}
+_WEIGHTS = {Role.POSITION: 1, Role.MISSING: 1, Role.STATED: 0.95, Role.POINT: 0.8, Role.DETAIL: 0.45, Role.CODE: 0}
 # The score at which a summa shows a claim.
 _SHOWN = 0.5
 

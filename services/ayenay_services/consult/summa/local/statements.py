@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from ayenay.wire.summa import Panel, Quote
 from ayenay_services.consult.summa.local.claims import LONGEST_CLAIM, Role, claims_of
 from ayenay_services.consult.summa.local.models import Floats, Models
@@ -10,6 +12,9 @@ from ayenay_services.consult.summa.local.wording import Wording, tidy
 
 MOST_CLAIMS_A_NODE = 128
 MOST_CLAIMS = 1280
+_QUESTION_TAKEN_OUT = 0.7
+_WEIGHT_OF_LABEL = 0.4
+_LABEL = re.compile(r"([^:.]{4,40})[:.] \w")
 
 _ENGLISH = re.compile(r"\b(?:the|and|should|with|that|this|not|are|from|it|you|be|use)\b|(?<!het )\bis\b(?! niet)")
 _FOREIGN = re.compile(r"\b(?:der|das|ist|und|nicht|le|les|est|pas|une|el|es|que|una|è|che|não|é|het|een|niet|nie)\b")
@@ -22,11 +27,13 @@ class Statement:
     # Each node's own spelling of it.
     quotes: dict[str, Quote]
     vector: Floats
+    # The same with most of the question taken out, since every claim resembles the question.
+    focus: Floats
     # The models read English prose. Anything else is compared by its words alone.
     readable: bool
 
 
-def statements_of(panel: Panel, models: Models) -> list[Statement]:
+def statements_of(panel: Panel, question: Statement, models: Models) -> list[Statement]:
     most = min(MOST_CLAIMS_A_NODE, max(1, MOST_CLAIMS // max(1, len(panel.answers))))
     roles: dict[str, Role] = {}
     quotes: dict[str, dict[str, Quote]] = {}
@@ -37,15 +44,23 @@ def statements_of(panel: Panel, models: Models) -> list[Statement]:
             quotes.setdefault(key, {}).setdefault(said.node, Quote(said.node, claim.quote))
     wordings = [Wording(next(iter(each.values())).claim) for each in quotes.values()]
     vectors = models.embed([wording.text for wording in wordings])
-    return [
-        Statement(wording, roles[key], quotes[key], vector, roles[key] is not Role.CODE and _english(wording, models))
-        for key, wording, vector in zip(quotes, wordings, vectors, strict=True)
-    ]
+    # The label of an item, as in "Sleep: it lowers stress", says best what the item is about.
+    for index, (key, wording) in enumerate(zip(quotes, wordings, strict=True)):
+        if roles[key] is Role.STATED and (label := _LABEL.match(wording.text)):
+            vectors[index] += _WEIGHT_OF_LABEL * models.embed([label[1]])[0]
+            vectors[index] /= np.linalg.norm(vectors[index])
+    statements = []
+    for key, wording, vector in zip(quotes, wordings, vectors, strict=True):
+        focus = vector - _QUESTION_TAKEN_OUT * (vector @ question.vector) * question.vector
+        readable = roles[key] is not Role.CODE and _english(wording, models)
+        statements.append(Statement(wording, roles[key], quotes[key], vector, focus / np.linalg.norm(focus), readable))
+    return statements
 
 
 def question_of(panel: Panel, models: Models) -> Statement:
     wording = Wording(panel.question[:LONGEST_CLAIM])
-    return Statement(wording, Role.POINT, {}, models.embed([wording.text])[0], _english(wording, models))
+    [vector] = models.embed([wording.text])
+    return Statement(wording, Role.POINT, {}, vector, vector, _english(wording, models))
 
 
 def _english(wording: Wording, models: Models) -> bool:

@@ -80,6 +80,7 @@ def plain_relation(a: Wording, b: Wording, *, positions: bool) -> Relation | Non
     ours, theirs = set(a.numbers), set(b.numbers)
     if ours - theirs and theirs - ours:
         alike = a.bag - ours == b.bag - theirs and a.negated == b.negated and len(a.bag - ours) > 1
+        alike = alike and "=" not in a.bag  # Two ways to one result differ in their numbers.
         return Relation.OPPOSED if alike and len(ours ^ theirs) == 2 and _COUNTING.isdisjoint(a.words) else None
     return None
 
