@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Salt = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]
@@ -159,6 +159,22 @@ class Procedure(StrEnum):
     DENY = "deny"
 
 
+class ConsensusMode(StrEnum):
+    """What a vote buys."""
+
+    PROPOSE_COMMIT = "propose_commit"
+    EXTERNAL_GATE = "external_gate"
+    EXECUTE_THEN_VOTE = "execute_then_vote"
+
+
+class Weighting(StrEnum):
+    """What a vote weighs in a tally."""
+
+    HEADS = "heads"
+    CONFIDENCE = "confidence"
+    EARNED = "earned"
+
+
 class Kind(StrEnum):
     AGENT = "agent"
     HUMAN = "human"
@@ -221,6 +237,10 @@ class Terms(Struct, frozen=True, omit_defaults=True, rename={"class_": "class"})
     read_only: bool = False
     # Patterns for the members to whom an intent may be routed.
     performers: tuple[str, ...] = ()
+    # A default that comes from a factory is never omitted, so every record names its mode.
+    consensus_mode: ConsensusMode = field(default_factory=lambda: ConsensusMode.PROPOSE_COMMIT)
+    tally: Weighting = Weighting.HEADS
+    min_votes: int = 0
 
     @property
     def takes_votes(self) -> bool:
@@ -235,6 +255,8 @@ class Roster(Struct, frozen=True):
     # Which of `members` are people, and the model family of those that have one.
     humans: tuple[str, ...] = ()
     families: dict[str, str] = {}
+    # Under an `earned` tally, each member's weight in thousandths.
+    weights: dict[str, Annotated[int, Meta(ge=0)]] = {}
 
     def __hash__(self) -> int:
-        return hash(self.members)
+        return hash((self.members, sum(self.weights.values())))

@@ -11,8 +11,9 @@ from ayenay.core.names import INTENT
 from ayenay.core.procedures.rounds import ADVISORY, APPEALS, OBJECTIONS, ON_THE_SIDE, Round
 from ayenay.core.procedures.states import GRANTED, RUNNING, UNDECIDED, UNDER_REVIEW, UNDO_NOT_DONE, UNDO_UNDER_WAY
 from ayenay.core.procedures.tally import Contest, contest_of
+from ayenay.core.procedures.weighing import Weighing, weigh
 from ayenay.wire import entries
-from ayenay.wire.words import Basis, Execution, Purpose, Ratification, Roster, State, UndoState
+from ayenay.wire.words import Basis, Execution, Purpose, Ratification, Roster, State, UndoState, Weighting
 
 
 class Part(Struct, frozen=True):
@@ -150,11 +151,17 @@ class Record(Struct, omit_defaults=True, dict=True):
                 # A committee stands in for the fraction and the families, never for a veto or for people.
                 share = f"{majority}/{len(round.approvers)}"
                 terms = replace(terms, council="the committee", threshold=share, families=0)
+                terms = replace(terms, tally=Weighting.HEADS, min_votes=0)
                 roster = Roster(round.approvers, humans=round.approvers)
             case Purpose.FULL_APPEAL:
                 terms = replace(terms, humans=max(terms.humans, majority))
                 roster = replace(roster, approvers=round.approvers, humans=())
         return contest_of(terms, roster, proposer, round.purpose, frozenset(consented))
+
+    def weighing(self, number: int) -> Weighing:
+        """The roster's weights in a round, for any kind of tally. An override or a settlement is not decided by it."""
+        contest = self.contest(number)
+        return weigh(contest.terms, contest.roster, self.rounds[number - 1].stated())
 
     def awaited(self) -> Set[str]:
         """Who has yet to vote in the open round."""

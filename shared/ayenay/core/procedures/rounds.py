@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from ayenay.core.procedures.weighing import stated_weight
 from ayenay.wire.words import Choice, Purpose
 
 OBJECTIONS = frozenset({Choice.REJECT, Choice.REQUEST_CHANGES})
@@ -61,6 +62,10 @@ class Round(Struct, omit_defaults=True):
     def tally(self) -> dict[str, Choice]:
         """The votes that count."""
         return {member: cast.vote for member, cast in self.votes.items() if not (cast.late or cast.shadow)}
+
+    def stated(self) -> dict[str, int]:
+        """What each vote that counts weighs by its confidence."""
+        return {member: stated_weight(cast.vote, cast.confidence) for member, cast in self.votes.items() if cast.counts}
 
     def approving(self) -> set[str]:
         return {member for member, vote in self.tally().items() if vote is Choice.APPROVE}
