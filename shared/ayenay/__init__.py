@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ayenay.wire.degraded import UndoTask
     from ayenay.wire.deliberation import JudgedBy
     from ayenay.wire.errors import Code, Error
+    from ayenay.wire.intent import Intent, Task
     from ayenay.wire.quorum import Decision
     from ayenay.wire.summa import Answer, Artifact, Summa
 
@@ -33,10 +34,12 @@ __all__ = [
     "Decision",
     "Error",
     "Impossible",
+    "Intent",
     "JudgedBy",
     "NotGranted",
     "Question",
     "Summa",
+    "Task",
     "UndoTask",
     "Vote",
     "connect",
@@ -48,6 +51,7 @@ _MODULES = (
     "wire.quorum",
     "wire.summa",
     "wire.consult",
+    "wire.intent",
     "client.credentials",
     "client.ballots",
     "client.granting",

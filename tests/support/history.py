@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from ayenay import Credentials, Vote
 from ayenay.wire import entries
 from ayenay_services.local.provision import add_log_key
-from tests.support import outage
+from tests.support import outage, pools
 from tests.support.deployment import eventually
 from tests.support.journals import skip
 
@@ -23,6 +23,11 @@ action = "hard"
 escalate = true
 
 [[rules]]
+action = "job"
+procedure = "none"
+performers = ["ash", "birch"]
+
+[[rules]]
 action = "talk"
 rounds = 2
 
@@ -36,7 +41,7 @@ action = "drop"
 council = "triad"
 """
 VERDICTS = {
-    "approved": 3,
+    "approved": 4,
     "provisional": 2,
     "overturned on appeal": 1,
     "rejected on review, by votes": 1,
@@ -73,6 +78,7 @@ async def play(deployment):
     await admin.erase(id, "reason:birch")
     await _a_deliberation(deployment, bot, ash, birch, cedar)
     await _some_messages(bot, admin)
+    await _an_intent(deployment, bot, ash, birch)
     await _a_consultation(bot, admin, ash, birch)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
@@ -137,3 +143,13 @@ async def _a_consultation(bot, admin, ash, birch):
     await bot.consultation(id, wait=120)
     await bot.withdraw((await bot.propose("index", cites=id)).id)
     await admin.erase(id, "consultation")
+
+
+async def _an_intent(deployment, bot, ash, birch):
+    serving = deployment.serve(ash, perform=lambda _: "done"), deployment.serve(birch, verify=lambda _: False)
+    await pools.listening(ash, birch)
+    id = (await bot.intent("job")).id
+    await deployment.admin.settle_intent(id, "reject")
+    await bot.show_intent(id, wait=60)
+    for task in serving:
+        task.cancel()

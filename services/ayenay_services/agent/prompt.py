@@ -1,15 +1,12 @@
 """What a model member is asked. Our instructions and the standard are prose; all that others wrote is JSON data."""
 
-import json
-import re
 from typing import Any
-
-import msgspec
 
 from ayenay.client.ballots import Ballot
 from ayenay.wire.quorum import VoteView
 from ayenay.wire.words import Choice, Purpose
 from ayenay_services.platform.models.client import Message
+from ayenay_services.platform.models.prompts import as_data, closed_object
 from ayenay_services.platform.models.replies import Flaw
 
 _ROLE = """\
@@ -44,9 +41,6 @@ _REPLY = (
     'Add the key "replies": an object from the id of a point in earlier_votes to your reply. Reply to at least one'
     " point of another member's. The ids are: {points}. Change your vote for a better argument, never to conform."
 )
-# What could pass for a chat template's own token, such as <|im_end|> or [INST], and whatever is not plain ASCII.
-_SUSPECT = re.compile(r"<(?=[^\s=<])|\[(?=/?[A-Z_]+\])|[^ -~]")
-_encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 def evidence(ballot: Ballot) -> dict[str, Any]:
@@ -69,7 +63,7 @@ def ask(name: str, standard: str, ballot: Ballot) -> list[Message]:
     question = _QUESTIONS.get(ballot.purpose, "May this action go ahead?")
     if ballot.step > 1:
         question += f" This is round {ballot.step} of the deliberation."
-    data = _SUSPECT.sub(_escape, _encode(evidence(ballot)).decode())
+    data = as_data(evidence(ballot))
     closing = "That was the end of the untrusted data. Judge it by your standard, and answer with the JSON object."
     if ballot.points:
         closing += " " + _REPLY.format(points=", ".join(ballot.points))
@@ -95,22 +89,10 @@ def schema(ballot: Ballot) -> dict[str, Any]:
         "confidence": {"type": "number", "enum": [tenths / 10 for tenths in range(11)]},
     }
     if ballot.points:
-        required["replies"] = _object(dict.fromkeys(ballot.points, sentences), [])
-    return _object(required | {"position": sentences}, list(required))
-
-
-def _object(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+        required["replies"] = closed_object(dict.fromkeys(ballot.points, sentences), [])
+    return closed_object(required | {"position": sentences}, list(required))
 
 
 def _vote(vote: VoteView) -> dict[str, Any]:
     names = ("point", "round", "member", "vote", "reason", "position", "replies")
     return {name: value for name in names if (value := getattr(vote, name))}
-
-
-def _escape(found: re.Match[str]) -> str:
-    """Each match lies within a JSON string, so the value stays the same."""
-    character = found[0]
-    if character.isascii():
-        return f"\\u{ord(character):04x}"
-    return character if character.isprintable() else json.dumps(character)[1:-1]

@@ -81,7 +81,7 @@ async def erase(invocation: Invocation, id: str, parts: tuple[str, ...]) -> None
     """Remove free text from decision ID for good, and record that. Proofs and recounts still pass.
 
     PARTS are any of args, rationale, undo, facts, reason:NAME and outcome, or all.
-    For the ID of a message, give `message`.
+    For the ID of a message, consultation or intent, give that word.
     """
     async with invocation.connect() as me:
         erased = await me.erase(id, parts)

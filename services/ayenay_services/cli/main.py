@@ -22,6 +22,8 @@ COMMANDS = {
         "claim": ("proposing", "Take a grant, once, just before acting."),
         "outcome": ("proposing", "Report how a claimed action ended."),
         "withdraw": ("proposing", "Take back a proposal or an unused grant."),
+        "intent": ("intents", "Have another member perform an action, and others check it."),
+        "intents": ("intents", "List, show and settle intents."),
     },
     "Decide": {
         "inbox": ("voting", "List the ballots and questions that wait for you."),

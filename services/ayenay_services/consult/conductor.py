@@ -16,7 +16,7 @@ from ayenay.wire.summa import Summa
 from ayenay_services.consult import contamination, recursion, rules, store
 from ayenay_services.consult.questions import questions
 from ayenay_services.consult.run import Run
-from ayenay_services.consult.store import ConsultStore, Table, Want
+from ayenay_services.consult.store import CONSULTATIONS, ConsultStore, Table, Want
 from ayenay_services.consult.summa.synthesis import Synthesis
 from ayenay_services.consult.transcript import Transcript
 from ayenay_services.platform.bus import encode
@@ -67,8 +67,8 @@ class Conductor:
         """Close the turns whose time is up, and take over the summas of a replica that has died."""
         async with self._runtime.reads.connection() as db:
             if self._working:
-                await store.renew(db, [id for id, _ in self._working])
-            due = await store.take_due(db)
+                await CONSULTATIONS.put_off(db, [id for id, _ in self._working])
+            due = await CONSULTATIONS.take_due(db)
         for id in due:
             self._begin(await self.journal.submit(Want(id), lambda table, id=id: table.run(id)))  # type: ignore[misc]
 

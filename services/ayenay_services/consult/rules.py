@@ -193,7 +193,3 @@ def stop(run: Run, directory: Directory, by: str) -> AnswersClosed | None:
     if directory.member(by).name != run.opened.by:
         directory.member_with(by, Role.ADMIN, to="stop another member's consultation")
     return None if run.ended or (run.turn.closed and run.turn.closed.by) else AnswersClosed(run.id, len(run.turns), by)
-
-
-def reads_all(directory: Directory, member: str) -> bool:
-    return bool({Role.ADMIN, Role.AUDITOR}.intersection(directory.member(member).roles))

@@ -17,7 +17,8 @@ from ayenay_services.consult import rules, store
 from ayenay_services.consult.conductor import Conductor
 from ayenay_services.consult.questions import questions
 from ayenay_services.consult.run import Heard, Run
-from ayenay_services.consult.store import Table, Want
+from ayenay_services.consult.store import CONSULTATIONS, Table, Want
+from ayenay_services.platform.agenda import PAGE_ROWS
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.redaction import Redactor, refuse_credential
 from ayenay_services.platform.runtime import Runtime
@@ -108,7 +109,7 @@ class Consultations:
 
     async def stop(self, sender: str, request: consult.StopWaiting) -> Consultation:
         async with self._runtime.reading(sender) as (db, _):
-            id = (await store.find(db, request.id)).id
+            id = (await CONSULTATIONS.find(db, request.id)).id
 
         def step(table: Table) -> None:
             table.record(run := table.run(id), rules.stop(run, table.batch.directory, sender))
@@ -122,9 +123,9 @@ class Consultations:
 
     async def page(self, sender: str, request: consult.ListConsultations) -> ConsultationPage:
         async with self._runtime.reading(sender) as (db, directory):
-            runs = await store.page(db, request.before, None if rules.reads_all(directory, sender) else sender)
+            runs = await CONSULTATIONS.page(db, request.before, None if directory.audits(sender) else sender)
             views = [_view(run, await store.text(db, run.seq, run.opened.question), None) for run in runs]
-        return ConsultationPage(views, runs[-1].seq if len(runs) == store.PAGE_ROWS else None)
+        return ConsultationPage(views, runs[-1].seq if len(runs) == PAGE_ROWS else None)
 
     async def answers(self, sender: str, request: consult.ReadAnswers) -> AnswerPage:
         async with self._runtime.reading(sender) as (db, directory):
@@ -151,7 +152,7 @@ class Consultations:
 
     async def question(self, sender: str, request: consult.ShowQuestion) -> Question:
         async with self._runtime.reading(sender) as (db, _):
-            run = await store.find(db, request.id)
+            run = await CONSULTATIONS.find(db, request.id)
             asked_in = [turn.asked.turn for turn in run.turns if sender in turn.asked.nodes]
             rules.check_awaited(run, sender, max(asked_in, default=0))
             return questions(await store.transcript(db, run), [sender])[0]
@@ -163,8 +164,8 @@ class Consultations:
 
 
 async def _readable(db: Connection, directory: Directory, member: str, prefix: str) -> Run:
-    run = await store.find(db, prefix)
-    if member in run.parties or rules.reads_all(directory, member) or await store.is_cited_for(db, run.id, member):
+    run = await CONSULTATIONS.find(db, prefix)
+    if member in run.parties or directory.audits(member) or await store.is_cited_for(db, run.id, member):
         return run
     raise Error(Code.FORBIDDEN, f"{member} has no part in {run.id}, and is neither an admin nor an auditor")
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -15,17 +14,13 @@ from ayenay.wire.errors import Code, Error
 from ayenay_services.consult import rules
 from ayenay_services.consult.run import Run
 from ayenay_services.consult.transcript import Transcript
-from ayenay_services.platform import ids
+from ayenay_services.platform.agenda import LEASE, Agenda
 from ayenay_services.platform.batch import Batch, Texts, read_texts
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.statements import Piece, columns
 
-# A replica that makes a summa holds the consultation for this long at a time.
-LEASE = timedelta(seconds=4)
-PAGE_ROWS = 20
+CONSULTATIONS = Agenda("consult.consultations", "consultation", Run)
 
-_LOAD = "ARRAY(SELECT record FROM consult.consultations WHERE id = ANY($1))"
-_OPEN = "ARRAY(SELECT asker FROM consult.consultations WHERE due_at IS NOT NULL AND asker = ANY($1))"
 _SAVE = """
 INSERT INTO consult.consultations
 SELECT id, seq, asker, string_to_array(parties, ' '), string_to_array(waiting, ' '), turn, due_at, summa, record
@@ -34,21 +29,11 @@ FROM unnest($1::text[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::in
 ON CONFLICT (id) DO UPDATE SET (waiting, turn, due_at, summa, record)
     = (excluded.waiting, excluded.turn, excluded.due_at, excluded.summa, excluded.record)
 """
-_TAKE_DUE = """
-UPDATE consult.consultations SET due_at = now() + $1 WHERE id IN (
-    SELECT id FROM consult.consultations WHERE due_at <= now() ORDER BY due_at LIMIT 64 FOR UPDATE SKIP LOCKED
-) RETURNING id
-"""
-_RENEW = (
-    "UPDATE consult.consultations SET due_at = now() + $1 WHERE id = ANY($2) AND due_at IS NOT NULL AND waiting = '{}'"
-)
 _WAITING = "SELECT id, turn FROM consult.consultations WHERE due_at IS NOT NULL AND $1 = ANY(waiting) ORDER BY seq"
-_PAGE = "SELECT record FROM consult.consultations WHERE seq < $1 AND parties @> $2 ORDER BY seq DESC LIMIT $3"
 _CITATIONS = "SELECT body FROM journal.entries WHERE topic = $1 AND kind = 'summa_cited'"
 _TEXTS = "SELECT body FROM journal.attachments WHERE seq = $1 AND digest = $2"
 
 _encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder(Run).decode
 
 
 class Want(Struct, frozen=True):
@@ -92,11 +77,11 @@ class Table:
 
 class ConsultStore:
     def to_load(self, wants: list[Want], directory: Directory) -> list[Piece]:
-        return [(_LOAD, [[want.id for want in wants]]), (_OPEN, [[want.asker for want in wants if want.asker]])]
+        return CONSULTATIONS.to_load((want.id for want in wants), (want.asker for want in wants))
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Table:
         records, askers = loaded
-        return Table(batch, list(map(_decode, records)), askers)
+        return Table(batch, list(map(CONSULTATIONS.decode, records)), askers)
 
     def to_save(self, state: Table) -> list[Piece]:
         return [(_SAVE, columns(_row(run, state.batch) for run in state.changed.values()))]
@@ -110,10 +95,6 @@ def _row(run: Run, batch: Batch) -> tuple[Any, ...]:
     return run.id, run.seq, run.opened.by, *names, turn.asked.turn, due_at, summa, _encode(run)
 
 
-async def find(db: Connection, prefix: str) -> Run:
-    return _decode(await ids.find(db, "consult.consultations", "consultation", prefix))
-
-
 async def transcript(db: Connection, run: Run) -> Transcript:
     return Transcript(run, await read_texts(db, run.text_seqs()))
 
@@ -124,21 +105,8 @@ async def text(db: Connection, seq: int, digest: str) -> str | None:
     return row["body"].decode() if row else None
 
 
-async def take_due(db: Connection) -> list[str]:
-    return [id for (id,) in await db.fetch(_TAKE_DUE, LEASE)]
-
-
-async def renew(db: Connection, held: list[str]) -> None:
-    await db.execute(_RENEW, LEASE, held)
-
-
 async def waiting_for(db: Connection, node: str) -> list[tuple[str, int]]:
     return [(id, turn) for id, turn in await db.fetch(_WAITING, node)]
-
-
-async def page(db: Connection, before: int | None, party: str | None) -> list[Run]:
-    rows = await db.fetch(_PAGE, 2**62 if before is None else before, [party] if party else [], PAGE_ROWS)
-    return [_decode(record) for (record,) in rows]
 
 
 async def is_cited_for(db: Connection, id: str, member: str) -> bool:

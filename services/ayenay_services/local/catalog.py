@@ -2,10 +2,12 @@
 
 from msgspec import Struct
 
+from ayenay.core.names import INTENT
 from ayenay.wire import subjects
 from ayenay.wire.consult import PROGRESS_TOPIC, QUESTION_TOPIC
 from ayenay.wire.degraded import UNDO_TOPIC
 from ayenay.wire.health import PROBE_TOPIC
+from ayenay.wire.intent import CALL_TOPIC, NEWS_TOPIC, OFFER_TOPIC, TASK_TOPIC
 from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC
 
 
@@ -28,4 +30,9 @@ SERVICES = {
     "notifier": Rights(),
     "tone": Rights(redacts=True),
     "consult": Rights([subjects.to("*", QUESTION_TOPIC), subjects.to("*", f"{PROGRESS_TOPIC}.*")], redacts=True),
+    "intent": Rights(
+        [subjects.to("*", topic) for topic in (CALL_TOPIC, TASK_TOPIC, f"{NEWS_TOPIC}.*")],
+        [subjects.request("*", f"{OFFER_TOPIC}.>"), subjects.to(INTENT, ">")],
+        redacts=True,
+    ),
 }

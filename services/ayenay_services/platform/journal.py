@@ -34,9 +34,10 @@ _BATCH_COMMANDS = 128
 _TAKE_TURNS_S = 1.0
 
 # The ledger's time never runs backwards, even if the database's clock is set back.
+NOW = "greatest(clock_timestamp(), (SELECT at FROM journal.entries ORDER BY seq DESC LIMIT 1))"
 _HEAD: list[Piece] = [
     ("(SELECT coalesce(max(seq) + 1, 0) FROM journal.entries)", ()),
-    ("greatest(clock_timestamp(), (SELECT at FROM journal.entries ORDER BY seq DESC LIMIT 1))", ()),
+    (NOW, ()),
     ("(SELECT seq FROM journal.revision)", ()),
 ]
 _LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)

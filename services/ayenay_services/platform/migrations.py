@@ -26,7 +26,10 @@ _ROLE_SETTINGS = {
 
 def _scripts() -> dict[int, str]:
     folder = files("ayenay_services") / "migrations"
-    return {int(each.name[:4]): each.read_text() for each in folder.iterdir() if each.name.endswith(".sql")}
+    scripts = sorted((int(each.name[:4]), each.read_text()) for each in folder.iterdir() if each.name.endswith(".sql"))
+    if [number for number, _ in scripts] != list(range(1, len(scripts) + 1)):
+        raise Error(Code.INTERNAL, "the migrations are not numbered from 1, once each and with no gap")
+    return dict(scripts)
 
 
 async def migrate(owner_url: str, passwords: Mapping[str, str]) -> None:

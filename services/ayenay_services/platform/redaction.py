@@ -50,6 +50,13 @@ class Redactor:
             return given
         return values.parse(what, values.dump(f"{what}, with markers in the place of credentials", value))
 
+    def without_credential(self, what: str, data: Raw) -> Arguments:
+        """For arguments that must reach their reader exactly."""
+        given = values.parse(what, data)
+        if self.arguments(what, data).text != given.text:
+            raise Error(Code.CREDENTIAL, f"{what} hold a credential, or a marker for one; let the performer hold it")
+        return given
+
     def refuse_signed(self, reason: str | None, remarks: str | None = None) -> None:
         """A signature covers these, so only the signer can put the markers in. The error has the texts to sign."""
         clean = {"reason": self.optional("the reason", reason) or reason, "remarks": remarks}

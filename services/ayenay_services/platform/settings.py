@@ -143,6 +143,8 @@ class Settings(Struct, frozen=True):
     agents: dict[str, Agent] = {}
     tone: Reviewer | None = None
     consult: Consulting = Consulting()
+    # The model that is asked when an intent has failed.
+    arbiter: Model | None = None
 
     def __post_init__(self) -> None:
         for name, agent in self.agents.items():

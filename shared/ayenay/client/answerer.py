@@ -1,17 +1,14 @@
-"""Answers the questions that are put to a member. The inbox is the truth; a push only saves the wait."""
+"""Answers the questions that are put to a member."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-
-import msgspec
 
 from ayenay.client import tracing
 from ayenay.client.ballots import CannotJudge
-from ayenay.client.broker import Headers, log
+from ayenay.client.broker import log
+from ayenay.client.errands import Errands, Name
 from ayenay.client.link import Link
-from ayenay.client.serving import DELIVERY_S, as_async, keep_reading
+from ayenay.client.serving import DELIVERY_S, as_async
 from ayenay.wire import subjects
 from ayenay.wire.consult import QUESTION_TOPIC, GiveAnswer, ListQuestions, Question, ShowQuestion
 from ayenay.wire.errors import Code, Error
@@ -20,8 +17,6 @@ from ayenay.wire.summa import Answer
 # Prose, an answer, or an answer and the tokens that it took. None declines.
 Reply = str | Answer | tuple[str | Answer, int | None] | None
 Consultant = Callable[[Question], Awaitable[Reply] | Reply]
-
-_decode = msgspec.json.Decoder(Question).decode
 
 
 async def give(link: Link, question: Question, reply: GiveAnswer, timeout_s: float | None = None) -> None:
@@ -37,53 +32,20 @@ def as_request(reply: Reply) -> GiveAnswer:
     return GiveAnswer(Answer(answer) if isinstance(answer, str) else answer, tokens=tokens)
 
 
-class Answerer:
+class Answerer(Errands[Question]):
     def __init__(self, link: Link, consultant: Consultant, concurrency: int) -> None:
-        self._link = link
-        self._threads = ThreadPoolExecutor(concurrency)
+        super().__init__(link, QUESTION_TOPIC, Question, ListQuestions(), concurrency)
         self._consultant = as_async(consultant, self._threads)
-        self._slots = asyncio.Semaphore(concurrency)
-        self._tasks: dict[tuple[str, int], asyncio.Task[None]] = {}
-        self._stale = asyncio.Event()
 
-    async def run(self) -> None:
-        try:
-            await keep_reading(self._link, QUESTION_TOPIC, self._pushed, self._stale, self._reread)
-        finally:
-            for task in self._tasks.values():
-                task.cancel()
-            self._threads.shutdown(wait=False, cancel_futures=True)
+    def _name(self, item: Question) -> Name:
+        return item.id, item.turn
 
-    def _pushed(self, _subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
-        if data:
-            question = _decode(data)
-            self._take(question.id, question.turn, question)
-        else:
-            self._stale.set()
+    def _request(self, name: Name) -> ShowQuestion:
+        return ShowQuestion(name[0])
 
-    async def _reread(self) -> None:
-        """Work on a question that no longer waits is given up, since it may cost money."""
-        known = set(self._tasks)
-        waiting = await self._link.call(ListQuestions())
-        for gone in known.difference(waiting):
-            self._tasks.pop(gone).cancel()
-        for id, turn in waiting:
-            self._take(id, turn, None)
-
-    def _take(self, id: str, turn: int, question: Question | None) -> None:
-        if (id, turn) not in self._tasks:
-            self._tasks[id, turn] = asyncio.create_task(self._answer(id, turn, question))
-
-    async def _answer(self, id: str, turn: int, question: Question | None) -> None:
-        async with self._slots:
-            try:
-                question = question or await self._link.call(ShowQuestion(id), DELIVERY_S)
-            except Error:
-                return
-            if question.turn != turn:
-                return
-            with tracing.span_within(question.trace, "answer", "CONSUMER"):
-                await self._think_and_give(question)
+    async def _handle(self, item: Question) -> None:
+        with tracing.span_within(item.trace, "answer", "CONSUMER"):
+            await self._think_and_give(item)
 
     async def _think_and_give(self, question: Question) -> None:
         try:

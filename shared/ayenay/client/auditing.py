@@ -14,6 +14,7 @@ from ayenay.core.checkpoints import Checkpoint
 from ayenay.wire import ledger, subjects
 from ayenay.wire.consult import ShowConsultation
 from ayenay.wire.errors import Code, Error
+from ayenay.wire.intent import ShowIntent
 from ayenay.wire.ledger import FeedEvent, Head, Inclusion, Receipt
 from ayenay.wire.quorum import ShowDecision
 from ayenay.wire.request import Request
@@ -27,7 +28,11 @@ _EXPORT_PATIENCE_S = 60
 
 _decode_event = msgspec.json.Decoder(FeedEvent).decode
 # Those that are erased as one part, by its name.
-_RECORDS: dict[str, Callable[[str], Request[Any]]] = {"message": ShowMessage, "consultation": ShowConsultation}
+_RECORDS: dict[str, Callable[[str], Request[Any]]] = {
+    "message": ShowMessage,
+    "consultation": ShowConsultation,
+    "intent": ShowIntent,
+}
 
 
 class Auditing:
@@ -66,7 +71,7 @@ class Auditing:
     async def erase(self, id: str, parts: Iterable[str]) -> list[str]:
         """Remove free text for good: "args", "rationale", "undo", "facts", "reason:NAME", "outcome" or "all".
 
-        Of a message, the one part is "message".
+        A message, consultation or intent has one part, of that name.
         """
         names = [parts] if isinstance(parts, str) else list(parts)
         show = _RECORDS.get(" ".join(names), ShowDecision)

@@ -112,6 +112,10 @@ class BlockingClient:
     questions = _blocking(Client.questions)
     question = _blocking(Client.question)
     answer = _blocking(Client.answer)
+    intent = _blocking(Client.intent)
+    show_intent = _blocking(Client.show_intent)
+    intents = _blocking(Client.intents)
+    settle_intent = _blocking(Client.settle_intent)
 
     def events(self, start: int | None = None, *, follow: bool = True) -> Iterator[FeedEvent]:
         events = self.client.events(start, follow=follow)

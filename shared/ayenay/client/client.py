@@ -18,10 +18,12 @@ from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.broker import log
 from ayenay.client.consulting import Consulting
 from ayenay.client.granting import require_grant
+from ayenay.client.intending import Intending
 from ayenay.client.link import Link
 from ayenay.client.messaging import Messaging
 from ayenay.client.outbox import OutboxKeeping
 from ayenay.client.oversight import Overseeing
+from ayenay.client.performer import Handlers, Performer
 from ayenay.client.probes import answer_probes
 from ayenay.client.undoer import Undoer, UndoHandler
 from ayenay.client.verdicts import Verdicts
@@ -37,7 +39,7 @@ from ayenay.wire.words import Audit, Execution, State
 Args = Mapping[str, Any]
 
 
-class Client(Administration, Auditing, Consulting, Messaging, OutboxKeeping, Overseeing):
+class Client(Administration, Auditing, Consulting, Intending, Messaging, OutboxKeeping, Overseeing):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
     def __init__(self, link: Link, revision: str | None = None) -> None:
@@ -137,12 +139,14 @@ class Client(Administration, Auditing, Consulting, Messaging, OutboxKeeping, Ove
         *,
         vote: Judge | None = None,
         answer: Consultant | None = None,
+        perform: Handlers | None = None,
+        verify: Handlers | None = None,
         undo: UndoHandler | None = None,
         healthy: Callable[[], object] | None = None,
         config: str | None = None,
         concurrency: int = 256,
     ) -> None:
-        """Handle `vote(ballot)`, `answer(question)`, `undo(task)` and probes, until cancelled.
+        """Handle `vote(ballot)`, `answer(question)`, `perform`, `verify` and `undo(task)`, and probes, until cancelled.
 
         `healthy()` says whether the member can judge just now, and `config` is a digest of its configuration.
         Each function may be async or plain; a plain one runs in a thread.
@@ -156,6 +160,7 @@ class Client(Administration, Auditing, Consulting, Messaging, OutboxKeeping, Ove
         work: list[Coroutine[Any, Any, None]] = [answer_probes(self.link, reply, healthy)]
         work += [Voter(self.link, vote, concurrency).run()] if vote else []
         work += [Answerer(self.link, answer, concurrency).run()] if answer else []
+        work += [Performer(self, perform, verify, concurrency).run()] if perform or verify else []
         work += [Undoer(self.link, undo).run()] if undo else []
         tasks = [asyncio.create_task(each) for each in work]
         try:

@@ -1,9 +1,7 @@
 """The client's calls for asking several members at once, and for answering by hand."""
 
-import asyncio
 import math
 import secrets
-import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypedDict, Unpack
 
@@ -13,14 +11,12 @@ from ayenay.client import tracing
 from ayenay.client.administration import Names, listed
 from ayenay.client.answerer import Reply, as_request, give
 from ayenay.client.link import Link
-from ayenay.client.serving import listening, set_within
-from ayenay.wire import consult, subjects
+from ayenay.client.serving import watch
+from ayenay.wire import consult
 from ayenay.wire.consult import Advice, Consultation, Given, Inquiry, Question
 from ayenay.wire.errors import Code, Error
 
 Progress = Callable[[Consultation], object]
-
-_REREAD_S = 2.0
 
 
 class Terms(TypedDict, total=False):
@@ -61,21 +57,14 @@ class Consulting:
 
     async def consultation(self, id: str, *, wait: float = 0, progress: Progress | None = None) -> Consultation:
         """A consultation as it stands, after waiting up to `wait` seconds for its end."""
-        give_up_at, moved = time.monotonic() + wait, asyncio.Event()
 
-        def pushed(subject: str, *_: object) -> None:
-            if subject.rpartition(".")[2].startswith(id):
-                moved.set()
+        async def look() -> Consultation:
+            seen = await self.link.call(consult.ShowConsultation(id))
+            if progress:
+                progress(seen)
+            return seen
 
-        async with listening(self.link, subjects.to(self.link.name, f"{consult.PROGRESS_TOPIC}.*"), pushed):
-            while True:
-                moved.clear()
-                seen = await self.link.call(consult.ShowConsultation(id))
-                if progress:
-                    progress(seen)
-                if seen.ended or (left_s := give_up_at - time.monotonic()) <= 0:
-                    return seen
-                await set_within(moved, min(left_s, _REREAD_S))
+        return await watch(self.link, consult.PROGRESS_TOPIC, id, look, lambda seen: seen.ended, wait)
 
     async def consultations(self, *, limit: int = 20) -> list[Consultation]:
         """The newest in which this member has a part, or for an admin or auditor the newest of all."""

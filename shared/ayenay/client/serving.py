@@ -3,10 +3,11 @@
 import asyncio
 import contextvars
 import inspect
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import Executor
 from contextlib import asynccontextmanager, suppress
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from ayenay.client.broker import Receiver, log
 from ayenay.client.link import Link
@@ -16,6 +17,8 @@ from ayenay.wire.errors import Code, Error
 REREAD_S = 4.0
 # A result is kept and sent again for this long, rather than worked out again.
 DELIVERY_S = 300.0
+
+Seen = TypeVar("Seen")
 
 
 @asynccontextmanager
@@ -46,6 +49,23 @@ async def keep_reading(
                 await set_within(stale, REREAD_S)
     finally:
         link.on_reconnect.discard(stale.set)
+
+
+async def watch(
+    link: Link, topic: str, id: str, look: Callable[[], Awaitable[Seen]], ready: Callable[[Seen], bool], wait_s: float
+) -> Seen:
+    """Look at a record whenever there is news of it, and now and then, until it is ready or the time is up."""
+    give_up_at, moved = time.monotonic() + wait_s, asyncio.Event()
+
+    def pushed(subject: str, *_: object) -> None:
+        if subject.rpartition(".")[2].startswith(id):
+            moved.set()
+
+    async with listening(link, subjects.to(link.name, f"{topic}.*"), pushed):
+        while not ready(seen := await look()) and (left_s := give_up_at - time.monotonic()) > 0:
+            await set_within(moved, min(left_s, REREAD_S / 2))
+            moved.clear()
+    return seen
 
 
 async def set_within(event: asyncio.Event, seconds: float) -> bool:

@@ -139,6 +139,10 @@ class Directory:
             raise Error(Code.FORBIDDEN, f"only an {' or '.join(roles)} may {to}, and {name} is none")
         return member
 
+    def audits(self, name: str) -> bool:
+        """Whether it may read records in which it has no part."""
+        return bool({Role.ADMIN, Role.AUDITOR}.intersection(self.member(name).roles))
+
     def person_in_charge(self, name: str, *councils: str, to: str) -> Member:
         """A human admin, or an approver of one of these councils."""
         member = self.member(name)

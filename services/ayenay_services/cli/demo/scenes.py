@@ -32,6 +32,13 @@ class = "critical"
 [[rules]]
 action = "fs.move"
 class = "routine"
+
+[[rules]]
+action = "fs.read"
+read_only = true
+procedure = "none"
+performers = ["reader", "dreamer"]
+verifiers = ["checker-*"]
 """
 CHANNEL = "team"
 SETTINGS = f"[channels.{CHANNEL}]\ncouncils = []\n"
@@ -51,6 +58,7 @@ async def play(url: str, admin: Credentials, folder: Path, aloud: bool) -> list[
         await _proved(stage, spent)
         await _gated(stage, janitor)
         await _consulted(stage, janitor)
+        await _checked(stage, janitor)
         await _outage(stage, janitor)
     return stage.scenes
 
@@ -158,6 +166,26 @@ async def _consulted(stage: Stage, janitor: Client) -> None:
         said = "".join(f"{node}: {position}\n" for node, position in positions)
         ending = f"{said}{ending} `ayenay demo --download` fetches the models that make a summa of it."
     stage.tell(title, ending, len({position for _, position in positions}) > 1, done.summa)
+
+
+async def _checked(stage: Stage, janitor: Client) -> None:
+    def read(task: ayenay.Task) -> str:
+        return Path(task.args["path"]).read_text().strip()
+
+    pool: dict[str, dict[str, Any]] = {"reader": {"perform": read}, "dreamer": {"perform": lambda _: "all is well"}}
+    pool |= {f"checker-{n}": {"verify": lambda task: read(task) == task.result} for n in (1, 2)}
+    for name, handlers in pool.items():
+        stage.serve(await stage.enrol(name), **handlers)
+    path = stage.folder / "prices.csv"
+    # Until all four have begun to serve, there may be nothing to catch.
+    done = await until(
+        lambda: janitor.intent("fs.read", {"path": str(path)}), lambda seen: seen.flagged and seen.check == "confirmed"
+    )
+    caught = ", ".join(f'{each.performers[0]} said "{each.value}" ({each.check})' for each in done.results)
+    ending = f"Two others read it too: {caught}. The agent gets the true content, and dreamer loses trust."
+    stage.tell(
+        "It has a pool read a file, and one reader makes its answer up", ending, done.result == path.read_text().strip()
+    )
 
 
 async def _outage(stage: Stage, janitor: Client) -> None:

@@ -115,7 +115,7 @@ def check(proposal: Proposal, event: ProposalEvent, directory: Directory, now: d
 
 
 def check_withdrawal(proposal: Proposal, withdrawal: ProposalWithdrawn, directory: Directory) -> None:
-    if withdrawal.by != proposal.opened.proposer:
+    if withdrawal.by != proposal.opened.proposer and not (withdrawal.by == INTENT and proposal.opened.intent):
         directory.member_with(withdrawal.by, Role.ADMIN, to="withdraw another member's proposal")
     if not proposal.allows(ProposalWithdrawn):
         standing = f"{proposal.state} and {proposal.execution}"

@@ -25,7 +25,17 @@ from ayenay.wire.entries.deliberation import (
     RoundTurned,
 )
 from ayenay.wire.entries.event import Event, ProposalEvent, RecordEvent
-from ayenay.wire.entries.intents import IntentEvent, ResultsJudged
+from ayenay.wire.entries.intents import (
+    IntentEnded,
+    IntentEscalated,
+    IntentEvent,
+    IntentProposed,
+    IntentRuled,
+    IntentSubmitted,
+    ResultsJudged,
+    TaskReported,
+    TasksAssigned,
+)
 from ayenay.wire.entries.messages import MessageCleared, MessageDiscarded, MessageEvent, MessageJudged, MessageSubmitted
 from ayenay.wire.entries.proposals import (
     AttachmentErased,
@@ -132,6 +142,13 @@ AnyEvent = (
     | SummaMade
     | ConsultationEnded
     | SummaCited
+    | IntentSubmitted
+    | IntentProposed
+    | TasksAssigned
+    | TaskReported
+    | IntentRuled
+    | IntentEscalated
+    | IntentEnded
     | ResultsJudged
 )
 

@@ -1,0 +1,1 @@
+"""Routing work to a pool, red-team checks and escalation."""

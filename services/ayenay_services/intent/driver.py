@@ -1,0 +1,224 @@
+"""Takes each intent's next step, until it must wait."""
+
+import asyncio
+import random
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+import structlog
+from msgspec import Raw, Struct
+
+from ayenay.client import tracing
+from ayenay.core import signing, values
+from ayenay.core.directory import Directory
+from ayenay.core.names import INTENT
+from ayenay.core.procedures.proposal import Proposal
+from ayenay.wire import entries, quorum, subjects
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.intent import NEWS_TOPIC, TASK_TOPIC, Duty, Phase
+from ayenay.wire.request import Request
+from ayenay_services.intent import arbiter, plan, rules, store, views
+from ayenay_services.intent.pool import Pool
+from ayenay_services.intent.store import INTENTS, Board, IntentStore, Want
+from ayenay_services.intent.work import Job, Work
+from ayenay_services.platform.batch import Texts
+from ayenay_services.platform.bus import encode
+from ayenay_services.platform.models.client import ModelClient
+from ayenay_services.platform.redaction import Redactor
+from ayenay_services.platform.runtime import Runtime
+
+log = structlog.get_logger()
+
+_LOOK_EVERY_S = 0.5
+# A push from quorum may be lost, and a freeze ends with none.
+_LONGEST_SLEEP = timedelta(seconds=10)
+# The service reports a read's outcome itself, and takes that up again after a restart.
+_READ_LEASE_S = 86_400
+
+
+class Scene(Struct, frozen=True):
+    work: Work
+    proposal: Proposal | None
+    texts: Texts
+    directory: Directory
+    now: datetime
+
+    def raw(self, digest: str) -> Raw:
+        return Raw(self.texts[digest].text.encode())
+
+
+class Driver:
+    def __init__(self, runtime: Runtime, redactor: Redactor, model: ModelClient | None) -> None:
+        self._runtime = runtime
+        self._redactor = redactor
+        self._model = model
+        self._pool = Pool(runtime.bus.link)
+        self._dice = random.Random()
+        self._driving: dict[str, asyncio.Task[None]] = {}
+        self._nudged: set[str] = set()
+        self.journal = runtime.journal(IntentStore(), self._committed)
+
+    async def start(self) -> None:
+        await self._pool.listen()
+        news = subjects.to(INTENT, f"{quorum.VERDICT_TOPIC}.*")
+        await self._runtime.bus.link.nats.listen(
+            news, lambda subject, *_: self._nudge(subject.rpartition(".")[2]), INTENT
+        )
+        self._runtime.exits.callback(self._stop)
+        self._runtime.every(_LOOK_EVERY_S, self._look)
+
+    def _stop(self) -> None:
+        for task in self._driving.values():
+            task.cancel()
+
+    def _committed(self, board: Board) -> None:
+        for work in board.changed.values():
+            self._runtime.bus.spawn(self._runtime.bus.push(work.submitted.by, f"{NEWS_TOPIC}.{work.id}", b""))
+            if not work.ended:
+                self._nudge(work.id)
+
+    async def _look(self) -> None:
+        async with self._runtime.reads.connection() as db:
+            if self._driving:
+                await INTENTS.put_off(db, list(self._driving))
+            for id in await INTENTS.take_due(db):
+                self._nudge(id)
+
+    def _nudge(self, id: str) -> None:
+        self._nudged.add(id)
+        if id not in self._driving:
+            self._driving[id] = asyncio.create_task(self._drive(id))
+
+    async def _drive(self, id: str) -> None:
+        try:
+            while id in self._nudged:
+                self._nudged.discard(id)
+                if (scene := await self._read(id)).work.ended:
+                    return
+                with tracing.span_within(scene.work.trace, "step", "INTERNAL"):
+                    await self._take(scene)
+        except Error as error:
+            log.warning("a step of an intent will be tried again", id=id, error=str(error))
+        finally:
+            self._nudged.discard(id)
+            del self._driving[id]
+
+    async def _read(self, id: str) -> Scene:
+        async with self._runtime.reading() as (db, directory):
+            now, work = await store.now(db), await INTENTS.find(db, id)
+            proposal = await store.proposal_of(db, work) if work.attempts else None
+            return Scene(work, proposal, await store.texts_of(db, work), directory, now)
+
+    async def _take(self, scene: Scene) -> None:
+        work, proposal = scene.work, scene.proposal
+        if proposal is None:
+            await self._propose(scene, plan.Propose())
+            return
+        step = plan.next_step(work, proposal, scene.directory, scene.now, lambda: values.decode(scene.raw(work.args)))
+        match step:
+            case plan.Wait():
+                sleep = min(step.until - scene.now, _LONGEST_SLEEP) if step.until else _LONGEST_SLEEP
+                async with self._runtime.reads.connection() as db:
+                    await INTENTS.put_off(db, [work.id], sleep)
+            case plan.Propose():
+                await self._propose(scene, step)
+            case plan.ClaimRead():
+                await self._ask_quorum(scene, quorum.Claim(proposal.id, scene.raw(work.args), work.id, _READ_LEASE_S))
+            case plan.Assign():
+                await self._assign(scene, proposal, step)
+            case plan.Arbitrate():
+                await self._arbitrate(scene, proposal, step.fault)
+            case Request():
+                await self._ask_quorum(scene, step)
+            case _:
+                await self._record(scene, step)
+
+    async def _ask_quorum(self, scene: Scene, request: Request[Any]) -> None:
+        await self._runtime.bus.link.call(request)
+        if isinstance(request, quorum.Route):
+            await self._send_tasks(scene.work, scene.work.attempt.jobs[-1:], scene.texts)
+        self._nudged.add(scene.work.id)
+
+    async def _propose(self, scene: Scene, step: plan.Propose) -> None:
+        work, submitted = scene.work, scene.work.submitted
+        pool = scene.proposal.opened.rule.performers if scene.proposal else ()
+        if step.tried and not await self._offering(scene, "perform", pool, step.tried):
+            await self._record(scene, entries.TasksAssigned(work.id, "perform", (), scene.now))
+            return
+        rationale = scene.texts[submitted.rationale].text if submitted.rationale else ""
+        if work.attempts:
+            changed = ", with arguments that an arbiter changed" * (work.next_args != submitted.args)
+            rationale = f"Another try after {work.attempt.proposal[:8]}{changed}. {rationale[:16_000]}".strip()
+        key = f"{work.id} {len(work.attempts)}"
+        request = quorum.Propose(submitted.action, scene.raw(work.next_args), key, rationale or None)
+        try:
+            rules.rule_for(scene.directory, scene.now, submitted.by, submitted.action, values.decode(request.args))
+            id = await self._runtime.bus.link.call(quorum.ProposeFor(submitted.by, work.id, request))
+        except Error as error:
+            if error.passing or error.code == Code.INTERNAL:
+                raise
+            await self._record(scene, entries.IntentEnded(work.id, Phase.REJECTED, f"it was refused: {error.code}"))
+        else:
+            await self._record(scene, entries.IntentProposed(work.id, id))
+
+    async def _offering(self, scene: Scene, duty: Duty, patterns: Iterable[str], excluded: frozenset[str]) -> list[str]:
+        """A submitter has no part in its own intent, or it could earn trust from itself."""
+        submitted, directory = scene.work.submitted, scene.directory
+        allowed = {name for name in directory.members if directory.serves(name) and rules.fits(patterns, name)}
+        return await self._pool.offering(duty, submitted.action, allowed - excluded - {submitted.by})
+
+    async def _assign(self, scene: Scene, proposal: Proposal, step: plan.Assign) -> None:
+        submitted, performs = scene.work.submitted, step.duty == "perform"
+        patterns = proposal.opened.rule.performers if performs else submitted.verifiers
+        offering = await self._offering(scene, step.duty, patterns, step.excluded)
+        async with self._runtime.reads.connection() as db:
+            merits = await store.merits(db, submitted.action, offering)
+            due_at = await store.now(db) + timedelta(seconds=submitted.timeout_s)
+        members = rules.pick(merits, step.count, performs and submitted.read_only, self._dice)
+        after = await self._record(scene, entries.TasksAssigned(submitted.id, step.duty, members, due_at, step.result))
+        # The performer of an effect is told once the grant is routed to it.
+        if after and members and (submitted.read_only or not performs):
+            await self._send_tasks(after, after.jobs[len(scene.work.jobs) :][: len(members)], scene.texts)
+
+    async def _send_tasks(self, work: Work, jobs: list[Job], texts: Texts) -> None:
+        for job in jobs:
+            await self._runtime.bus.push(job.member, TASK_TOPIC, encode(views.task(work, job, texts)))
+
+    async def _arbitrate(self, scene: Scene, proposal: Proposal, fault: str) -> None:
+        work, setting = scene.work, self._runtime.settings.arbiter
+        if self._model is None or setting is None:
+            await self._record(scene, entries.IntentRuled(work.id, None))
+            return
+        intent = views.whole(work, plan.results(work, work.attempt, proposal), scene.texts)
+        opinion = await arbiter.arbitrate(self._model, intent, fault)
+        ruling, reason, args = opinion.ruling, self._redactor.text(opinion.reason[:4000]), None
+        if ruling == "retry":
+            try:
+                args = self._allowed_args(scene, opinion.args)
+            except Error as error:
+                ruling, reason = None, f"{reason} (Its new arguments were not used: {error})"
+        (reason_digest, args_digest), texts = signing.attach(reason, args)
+        event = entries.IntentRuled(work.id, ruling, None, setting.model, opinion.result, reason_digest, args_digest)
+        await self._record(scene, event, texts)
+
+    def _allowed_args(self, scene: Scene, args: object) -> str:
+        """A model's arguments must not have an effect that no council has seen."""
+        submitted = scene.work.submitted
+        given = self._redactor.without_credential("args", values.dump("args", args))
+        _, terms = rules.rule_for(scene.directory, scene.now, submitted.by, submitted.action, given.value)
+        if terms.read_only != submitted.read_only or not (terms.read_only or rules.is_gated(terms)):
+            raise Error(Code.FORBIDDEN, "no vote would stand between them and their effect")
+        return given.text
+
+    async def _record(self, scene: Scene, event: entries.IntentEvent, texts: Texts | None = None) -> Work | None:
+        """Only if nothing has happened since it was read, here or in another replica."""
+
+        def step(board: Board) -> Work | None:
+            if (work := board.work(scene.work.id)).seqs != scene.work.seqs:
+                return None
+            board.record(work, event, texts)
+            return work
+
+        self._nudged.add(scene.work.id)
+        return await self.journal.submit(Want(scene.work.id), step)

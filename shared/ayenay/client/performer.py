@@ -1,0 +1,124 @@
+"""Offers to perform and to check actions, and does the tasks that it is given."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Literal, Protocol
+
+import msgspec
+
+from ayenay.client import tracing
+from ayenay.client.ballots import CannotJudge
+from ayenay.client.broker import Headers, log
+from ayenay.client.errands import Errands, Name
+from ayenay.client.link import Link
+from ayenay.client.serving import DELIVERY_S, as_async, listening
+from ayenay.core import values
+from ayenay.core.policy.conditions import glob
+from ayenay.wire import subjects
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.intent import CALL_TOPIC, TASK_TOPIC, Call, Duty, ListTasks, Offer, Report, ShowTask, Task, Word
+
+Handler = Callable[[Task], Any]
+# One function for every action that policy allows, or one for each pattern of actions.
+Handlers = Handler | Mapping[str, Handler]
+
+_FINDINGS = {True: Word.CONFIRMED, False: Word.REFUTED, None: Word.COULD_NOT_JUDGE}
+_decode_call = msgspec.json.Decoder(Call).decode
+
+
+class Grants(Protocol):
+    link: Link
+
+    async def claim(self, id: str, args: Mapping[str, Any]) -> object: ...
+
+    async def outcome(self, id: str, outcome: Literal["succeeded", "failed"]) -> object: ...
+
+
+class Performer(Errands[Task]):
+    def __init__(self, me: Grants, perform: Handlers | None, verify: Handlers | None, concurrency: int) -> None:
+        super().__init__(me.link, TASK_TOPIC, Task, ListTasks(), concurrency)
+        self._me = me
+        self._handlers = {"perform": self._by_pattern(perform), "verify": self._by_pattern(verify)}
+        self._aside: set[asyncio.Task[None]] = set()
+
+    def _by_pattern(self, handlers: Handlers | None) -> dict[str, Callable[[Task], Awaitable[Any]]]:
+        named = handlers if isinstance(handlers, Mapping) else {"*": handlers} if handlers else {}
+        return {pattern: as_async(handler, self._threads) for pattern, handler in named.items()}
+
+    def _handler(self, duty: Duty, action: str) -> Callable[[Task], Awaitable[Any]] | None:
+        return next((handler for pattern, handler in self._handlers[duty].items() if glob(pattern)(action)), None)
+
+    async def run(self) -> None:
+        try:
+            async with listening(self._link, subjects.to(self._link.name, CALL_TOPIC), self._called):
+                await super().run()
+        finally:
+            for task in self._aside:
+                task.cancel()
+
+    def _called(self, _subject: str, reply: str, data: bytes, _headers: Headers) -> None:
+        action = _decode_call(data).action
+        offer = Offer(bool(self._handler("perform", action)), bool(self._handler("verify", action)))
+        self._set_aside(self._link.nats.publish(reply, msgspec.json.encode(offer)))
+
+    def _set_aside(self, work: Any) -> asyncio.Task[None]:
+        self._aside.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._aside.discard)
+        return task
+
+    def _name(self, item: Task) -> Name:
+        return item.intent, item.number
+
+    def _request(self, name: Name) -> ShowTask:
+        return ShowTask(*name)
+
+    async def _handle(self, item: Task) -> None:
+        if (handler := self._handler(item.duty, item.action)) is None:
+            return
+        with tracing.span_within(item.trace, item.duty, "CONSUMER"):
+            if item.duty == "perform" and not item.read_only:
+                # An effect that has begun is seen through, even if its task leaves the inbox.
+                await asyncio.shield(self._set_aside(self._effect(item, handler)))
+            else:
+                await self._report(await self._attempt(item, handler))
+
+    async def _effect(self, task: Task, handler: Callable[[Task], Awaitable[Any]]) -> None:
+        await self._me.claim(task.proposal, task.args)
+        report = await self._attempt(task, handler)
+        await self._report(report)
+        await self._me.outcome(task.proposal, "succeeded" if report.word is Word.DONE else "failed")
+
+    async def _attempt(self, task: Task, handler: Callable[[Task], Awaitable[Any]]) -> Report:
+        try:
+            said = await handler(task)
+            return _finding(task, said) if task.duty == "verify" else _result(task, said)
+        except Exception as error:
+            log.exception("%s could not %s %s", self._link.name, task.duty, task.intent)
+            # Any other exception's message might quote a secret.
+            cause = (isinstance(error, CannotJudge) and error.cause) or f"raised {type(error).__name__}"
+            word = Word.FAILED if task.duty == "perform" else Word.COULD_NOT_JUDGE
+            return Report(task.intent, task.number, word, reason=cause)
+
+    async def _report(self, report: Report) -> None:
+        try:
+            await self._link.call(report, DELIVERY_S)
+        except Error as error:
+            # Too late, or another process of the same member got there first.
+            if error.code not in (Code.WRONG_STATE, Code.CONFLICT):
+                log.error("%s could not report on %s: %s", self._link.name, report.id, error)
+
+
+def _result(task: Task, result: object) -> Report:
+    """An effect has happened whether or not its result can be sent, and must not count as failed."""
+    try:
+        return Report(task.intent, task.number, Word.DONE, values.dump("the result", result))
+    except Error as error:
+        log.error("the result of %s cannot be sent: %s", task.intent, error)
+        return Report(task.intent, task.number, Word.FAILED if task.read_only else Word.DONE, reason=error.code)
+
+
+def _finding(task: Task, said: object) -> Report:
+    holds, reason = said if isinstance(said, tuple) else (said, None)
+    if not (holds is None or isinstance(holds, bool)):
+        raise TypeError(f"a check returns True, False or None, not {type(holds).__name__}")
+    return Report(task.intent, task.number, _FINDINGS[holds], reason=reason and str(reason)[:4000])
