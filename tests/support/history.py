@@ -75,6 +75,7 @@ async def play(deployment):
     await skip(deployment, seconds=1)
     await eventually(lambda: deployment.events(entries.LeaseLapsed))
     await bot.outcome(id, "succeeded", detail="done")
+    await admin.judge(id, "good")
     await admin.erase(id, "reason:birch")
     await _a_deliberation(deployment, bot, ash, birch, cedar)
     await _some_messages(bot, admin)

@@ -27,6 +27,7 @@ SERVICES = {
     "health": Rights([subjects.to("*", PROBE_TOPIC)], [subjects.request("*", f"{PROBE_TOPIC}.*"), subjects.SEEN]),
     "ratifier": Rights(),
     "trigger": Rights(),
+    "trust": Rights(),
     "notifier": Rights(),
     "tone": Rights(redacts=True),
     "consult": Rights([subjects.to("*", QUESTION_TOPIC), subjects.to("*", f"{PROGRESS_TOPIC}.*")], redacts=True),

@@ -34,12 +34,16 @@ class Follower:
             if start == head:
                 return False
             async with db.transaction():
-                turn = await db.fetchrow(f"{self._lag} FOR UPDATE SKIP LOCKED")
-                if turn is None:
-                    return False
-                start, head = turn
-                end = max(start, min(head, start + _SPAN))
-                if entries := await db.fetch(_ENTRIES, start, end, self._kinds):
-                    await self._react(db, [Stored(*entry) for entry in entries])
-                await db.execute(self._move, end)
+                return await self.step(db)
+
+    async def step(self, db: Connection) -> bool:
+        """The same, in a transaction of the caller's."""
+        turn = await db.fetchrow(f"{self._lag} FOR UPDATE SKIP LOCKED")
+        if turn is None:
+            return False
+        start, head = turn
+        end = max(start, min(head, start + _SPAN))
+        if entries := await db.fetch(_ENTRIES, start, end, self._kinds):
+            await self._react(db, [Stored(*entry) for entry in entries])
+        await db.execute(self._move, end)
         return bool(end < head)

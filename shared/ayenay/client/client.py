@@ -25,6 +25,7 @@ from ayenay.client.outbox import OutboxKeeping
 from ayenay.client.oversight import Overseeing
 from ayenay.client.performer import Handlers, Performer
 from ayenay.client.probes import answer_probes
+from ayenay.client.trusting import Trusting
 from ayenay.client.undoer import Undoer, UndoHandler
 from ayenay.client.verdicts import Verdicts
 from ayenay.client.voter import Judge, Voter, read_inbox
@@ -39,7 +40,7 @@ from ayenay.wire.words import Audit, Execution, State
 Args = Mapping[str, Any]
 
 
-class Client(Administration, Auditing, Consulting, Intending, Messaging, OutboxKeeping, Overseeing):
+class Client(Administration, Auditing, Consulting, Intending, Messaging, OutboxKeeping, Overseeing, Trusting):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 
     def __init__(self, link: Link, revision: str | None = None) -> None:

@@ -14,6 +14,7 @@ from ayenay.core.directory import Change, Directory
 from ayenay.core.governance import grant_needed
 from ayenay.core.procedures import admission
 from ayenay.core.procedures.grants import ReadArgs, undermined
+from ayenay.core.procedures.hindsight import check_hindsight, check_judge
 from ayenay.core.procedures.proof import wording
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.self_review import read_answers
@@ -89,6 +90,8 @@ class Replay:
                 self._open(entry, event, body, texts)
             elif isinstance(event, entries.AttachmentErased):
                 self._erase(entry, event)
+            elif isinstance(event, entries.HindsightGiven):
+                self._judge(event)
             elif isinstance(event, ProposalEvent):
                 self._advance(entry, event, texts)
             else:
@@ -173,10 +176,20 @@ class Replay:
         if (facts or not opened.facts) and read_answers(_read_args(facts) if facts else None) != opened.answers:
             raise _refusal("its answers for the self-review are not those of its facts")
 
-    def _advance(self, entry: Entry, event: ProposalEvent, texts: dict[str, str]) -> None:
+    def _kept(self, event: ProposalEvent) -> Kept:
         kept = self.shelf.at_hand.get(event.id) or self.shelf.fetch(event.id)
         if kept is None:
             raise _refusal(f"it belongs to {event.id}, which was never opened")
+        return kept
+
+    def _judge(self, hindsight: entries.HindsightGiven) -> None:
+        proposal = self._kept(hindsight).proposal
+        if self._whole:
+            check_judge(self.directory, proposal, hindsight.by)
+        check_hindsight(proposal, hindsight.by)
+
+    def _advance(self, entry: Entry, event: ProposalEvent, texts: dict[str, str]) -> None:
+        kept = self._kept(event)
         proposal = kept.proposal
         if due := self._due(entry, event, proposal):
             self._compare(event, due)

@@ -96,6 +96,8 @@ def _life(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
             return "The executor went silent, so it was unknown whether the action had run."
         case entries.OutcomeReported():
             return f"{event.by} reported that it {event.outcome}{quoted(': ', event.detail) or '.'}"
+        case entries.HindsightGiven():
+            return f"With hindsight, {event.by} judged it {'good' if event.good else 'bad'}."
         case entries.AttachmentErased():
             name = next(part.name for part in proposal.parts() if part.digest == event.digest)
             return f"{event.by} erased the text of {name}."

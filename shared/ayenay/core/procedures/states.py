@@ -36,6 +36,7 @@ FOLLOWS: dict[type[entries.Event], After] = {
     entries.BallotDelivered: After(),
     entries.JudgingFailed: After(),
     entries.AttachmentErased: After(),
+    entries.HindsightGiven: After(set(State) - UNDECIDED),
     entries.ProposalEscalated: After({State.PENDING}),
     entries.VerdictReached: After({State.PENDING, State.ESCALATED}),
     entries.ProposalWithdrawn: After(UNDECIDED | GRANTED, _UNCLAIMED),

@@ -85,6 +85,7 @@ from ayenay.wire.entries.standing import (
     member_topic,
     mode_topic,
 )
+from ayenay.wire.entries.trust import HindsightGiven
 
 AnyEvent = (
     DeploymentFounded
@@ -150,6 +151,7 @@ AnyEvent = (
     | IntentEscalated
     | IntentEnded
     | ResultsJudged
+    | HindsightGiven
 )
 
 
