@@ -2,9 +2,9 @@
 
 import asyncio
 import random
-import statistics
 import time
 from itertools import product
+from statistics import median
 
 import click
 import psutil
@@ -72,26 +72,24 @@ def panel(claims: int, seed: int) -> Panel:
 async def measure(rounds: int) -> dict[int, tuple[float, float, float]]:
     """By claims a node: the median seconds and CPU seconds, and the most MB that the child was seen to hold."""
     cached_folder()
-    results = {}
+    samples = {10: [], 100: []}
     synthesizer = LocalSynthesizer(None)
     try:
         await synthesizer.warm()
         [child] = psutil.Process().children()
-        for claims in (10, 100):
-            seconds, cpu, memory = [], [], []
-            for seed in range(rounds):
-                started, spent = time.perf_counter(), cpu_seconds()
-                finding = asyncio.create_task(synthesizer.find(panel(claims, seed)))
-                while not finding.done():
-                    await asyncio.wait([finding], timeout=0.05)
-                    memory.append(child.memory_info().rss / 1e6)
-                finding.result()
-                seconds.append(time.perf_counter() - started)
-                cpu.append(cpu_seconds() - spent)
-            results[claims] = statistics.median(seconds), statistics.median(cpu), max(memory)
+        # The sizes take turns, so that a machine whose speed drifts slows both.
+        for seed, claims in product(range(rounds), samples):
+            started, spent, held = time.perf_counter(), cpu_seconds(), 0
+            finding = asyncio.create_task(synthesizer.find(panel(claims, seed)))
+            while not finding.done():
+                await asyncio.wait([finding], timeout=0.05)
+                held = max(held, child.memory_info().rss)
+            finding.result()
+            samples[claims].append((time.perf_counter() - started, cpu_seconds() - spent, held / 1e6))
     finally:
         await synthesizer.close()
-    return results
+    columns = {claims: zip(*each, strict=True) for claims, each in samples.items()}
+    return {claims: (median(seconds), median(cpu), max(mb)) for claims, (seconds, cpu, mb) in columns.items()}
 
 
 @click.command()

@@ -41,15 +41,20 @@ class Evidence:
             rows.append([*self._likeness(*pair), *logs, *np.exp(logs), *self._leanings(*pair)])
         return np.array(rows, np.float32)
 
-    def contradicts(self, pair: Pair, least: float) -> bool:
-        """Whether each contradicts the other with at least this probability."""
-        texts = _longer_first(pair)
-        return all(np.exp(self._infer([each])[0][2]) >= least for each in (texts, texts[::-1]))
+    def contradicting(self, pairs: list[Pair], least: float) -> list[Pair]:
+        """The pairs in which each contradicts the other with at least this probability."""
+        for reverse in (True, False):
+            texts = [_longer_first(pair) for pair in pairs]
+            logs = self._infer(each[::-1] if reverse else each for each in texts)
+            pairs = [pair for pair, each in zip(pairs, logs, strict=True) if np.exp(each[2]) >= least]
+        return pairs
 
     def _both_ways(self, pairs: Sequence[Pair]) -> tuple[list[Floats], list[Floats]]:
         texts = [_longer_first(pair) for pair in pairs]
-        logs = self._infer([*texts, *(each[::-1] for each in texts)])
-        return logs[: len(pairs)], logs[len(pairs) :]
+        # The leanings are inferred here too, since one large batch is quicker than many small ones.
+        leanings = [(text, self._proposition) for each in texts for text in each if self._proposition]
+        self._infer(way for each in texts + leanings for way in (each, each[::-1]))
+        return self._infer(texts), self._infer(each[::-1] for each in texts)
 
     def _likeness(self, a: Statement, b: Statement) -> list[float]:
         """All claims resemble the question, so likeness is also measured with the question taken out."""

@@ -9,6 +9,7 @@ import numpy as np
 from ayenay_services.consult.summa.local.claims import Role
 from ayenay_services.consult.summa.local.evidence import Evidence, Pair
 from ayenay_services.consult.summa.local.models import Floats
+from ayenay_services.consult.summa.local.statements import Statement
 from ayenay_services.consult.summa.local.wording import Relation, must_stay_apart, plain_relation
 
 # A logistic regression onto same, opposed and different. `python -m benchmarks.summa_fit` writes it.
@@ -56,8 +57,11 @@ class Judge:
             for pair, odds in zip(positions, _weigh(self._evidence.of_positions(positions)), strict=True):
                 self._note(pair, self._between_positions(pair, *odds))
         if claims := [pair for pair in unknown if not are_positions(pair)]:
-            for pair, odds in zip(claims, self._evidence.of_claims(claims), strict=True):
-                self._note(pair, self._between_claims(pair, *odds))
+            rows = list(zip(claims, self._evidence.of_claims(claims), strict=True))
+            suspects = [pair for pair, (_, _, contradiction) in rows if contradiction > 0.5 and _could_conflict(*pair)]
+            confirmed = self._evidence.contradicting(suspects, _SURE)
+            for pair, odds in rows:
+                self._note(pair, Relation.POSSIBLY_OPPOSED if pair in confirmed else _between_claims(*pair, odds))
         return [self.relations[frozenset(pair)][1] for pair in pairs]
 
     def _note(self, pair: Pair, relation: Relation) -> None:
@@ -71,17 +75,18 @@ class Judge:
             return Relation.DOUBTFUL
         return Relation.SAME if same > different or (a.yes is not None and a.yes == b.yes) else Relation.DIFFERENT
 
-    def _between_claims(self, pair: Pair, entailment: float, _: float, contradiction: float) -> Relation:
-        a, b = pair
-        likeness = a.focus @ b.focus
-        # NLI cannot do sums.
-        suspect = contradiction > 0.5 and likeness >= _ALIKE and "=" not in a.wording.bag | b.wording.bag
-        if suspect and self._evidence.contradicts(pair, _SURE):
-            return Relation.POSSIBLY_OPPOSED
-        if contradiction > 0.5 or must_stay_apart(a.wording, b.wording):
-            return Relation.DOUBTFUL
-        alike = likeness >= (_ALIKE_IF_ENTAILED if entailment > 0.5 else _ALIKE)
-        return Relation.SAME if alike else Relation.DIFFERENT
+
+def _could_conflict(a: Statement, b: Statement) -> bool:
+    """Equations are left out, because NLI cannot do sums."""
+    return bool(a.focus @ b.focus >= _ALIKE) and "=" not in a.wording.bag | b.wording.bag
+
+
+def _between_claims(a: Statement, b: Statement, odds: Floats) -> Relation:
+    entailment, _, contradiction = odds
+    if contradiction > 0.5 or must_stay_apart(a.wording, b.wording):
+        return Relation.DOUBTFUL
+    alike = a.focus @ b.focus >= (_ALIKE_IF_ENTAILED if entailment > 0.5 else _ALIKE)
+    return Relation.SAME if alike else Relation.DIFFERENT
 
 
 def _weigh(rows: Floats) -> Floats:

@@ -93,7 +93,7 @@ def _in_batches(rows: list[list[int]], run: Callable[[Tokens], Floats]) -> Float
     while waiting:
         length = len(rows[waiting[0]])
         size = max(1, _BATCH_TOKENS // length)
-        batch = [index for index in waiting[:size] if len(rows[index]) >= 0.85 * length]
+        batch = [index for index in waiting[:size] if len(rows[index]) >= 0.8 * length]
         del waiting[: len(batch)]
         tokens = np.array([rows[index] + [0] * (length - len(rows[index])) for index in batch])
         results.update(zip(batch, run(tokens), strict=True))
