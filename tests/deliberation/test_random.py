@@ -21,6 +21,10 @@ PROCEDURES = (
     "rounds = 2",
     "rounds = 3\nmin_rounds = 2\nanonymous = true",
     "rounds = 3\nproof = true",
+    'consensus_mode = "execute_then_vote"',
+    'consensus_mode = "external_gate"',
+    'tally = "confidence"',
+    'tally = "earned"\nrounds = 2',
 )
 DEMANDS = ("", "", "humans = 1", "humans = 2", 'veto = ["fir"]', "recuse = true", "escalate = true")
 
@@ -43,7 +47,7 @@ class Story:
             action = "job"
             class = "{pick.choice(["routine", "emergency"] + ["critical"] * (not lazy))}"
             {procedure}
-            {"" if lazy else pick.choice(DEMANDS)}
+            {"" if lazy or "execute" in procedure else pick.choice(DEMANDS)}
         """)
         self.proposer, self.proposals = pick.choice(["ash", "bot"]), []
         self.propose()
@@ -59,6 +63,7 @@ class Story:
             member,
             choice,
             round,
+            confidence=pick.choice([None, 0, 0.3, 0.9]),
             reason=pick.choice([None, "Fine.", *[f"{member} has a view"] * 8]),
             replies=dict.fromkeys(world.ballot(proposal, member, round).points, "Noted."),
             review_at=world.now + timedelta(minutes=pick.choice([0, 30])) if pick.random() < 0.05 else None,
@@ -124,7 +129,7 @@ def check_ending(world, proposal):
     for event in events:
         if isinstance(event, entries.AppealDecided) and event.result != "unanswered":
             assert event.tally
-    if proposal.state is State.APPROVED and proposal.basis is not Basis.SHADOW:
+    if proposal.state is State.APPROVED and not proposal.opened.rule.advisory:
         round = proposal.rounds[proposal.decided_in - 1]
         assert round.purpose not in ADVISORY
         if proposal.basis is Basis.SILENCE:

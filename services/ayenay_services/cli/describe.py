@@ -1,7 +1,7 @@
 """Decisions and ballots, for people."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,8 +11,10 @@ from ayenay.client.ballots import Ballot
 from ayenay.core.durations import format_duration
 from ayenay.core.names import TRIGGER
 from ayenay.core.procedures.proposal import DELIBERATED
-from ayenay.core.wording import demands, proof_in_words
+from ayenay.core.procedures.tally import share_in_words
+from ayenay.core.wording import demands, proof_in_words, sums_in_words, ungated_in_words
 from ayenay.wire.quorum import Decision, VoteView
+from ayenay.wire.roster import Ungated
 from ayenay.wire.words import Audit, Choice, Execution, Purpose, State
 from ayenay_services.cli.terminal import coloured, json_text, print_fields, print_quoted, safe, say
 
@@ -28,6 +30,7 @@ _QUESTIONS = {
     Purpose.COMMITTEE: "under appeal to the committee; approve or reject the action itself",
     Purpose.FULL_APPEAL: "under appeal to the council and the committee; vote on it anew",
     Purpose.SHADOW: "in shadow mode; your vote is recorded, and binds nothing",
+    Purpose.SCORE: "has run ({execution}); was it right to do? Your vote scores it, and undoes nothing",
     Purpose.REVISIT: "its review date has come; would you approve it today? This binds nothing",
 }
 
@@ -68,7 +71,8 @@ def print_decision(decision: Decision) -> None:
 
 def print_ballot(ballot: Ballot) -> None:
     _print_heading(ballot.id, ballot.action, _QUESTIONS[ballot.purpose].format(execution=ballot.execution))
-    rule = f"{ballot.rule.threshold} of {ballot.rule.council}; class {ballot.rule.class_}"
+    share = f"{share_in_words(ballot.rule)} in" if ballot.rule.weighted else f"{ballot.rule.threshold} of"
+    rule = f"{share} {ballot.rule.council}; class {ballot.rule.class_}; {ballot.rule.consensus_mode}"
     rounds = ballot.rule.rounds if ballot.purpose in DELIBERATED else 1
     step = f"{ballot.step} of up to {rounds}" if rounds > 1 else None
     fields = [("rule", rule), ("round", step), ("closes", when(ballot.deadline) if ballot.deadline else None)]
@@ -98,6 +102,14 @@ def print_votes(votes: list[VoteView], err: bool = False, points: bool = False) 
                 print_quoted(text, indent=6, err=err)
 
 
+def print_ungated(rules: Sequence[Ungated]) -> None:
+    for heading, read_only in (("No real gate:", False), ("No real gate, but read-only:", True)):
+        if lines := ungated_in_words(rules, read_only):
+            say(heading, fg=None if read_only else "yellow")
+            for line in lines:
+                say(line, indent=2)
+
+
 def _print_heading(id: str, action: str, remark: str) -> None:
     click.echo(f"{click.style(short(id), bold=True)}  {click.style(action, bold=True)}  {remark}".rstrip())
 
@@ -120,7 +132,13 @@ def _request(asked: Decision | Ballot) -> Fields:
 def _progress(decision: Decision) -> Fields:
     yield "opened", f"{decision.opened_at:%Y-%m-%d %H:%M:%S} UTC, {when(decision.opened_at)}"
     yield "needs", demands(decision.rule, decision.roster)
+    yield "mode", decision.rule.consensus_mode
     yield "verdict", decision.why
+    for each in decision.weighed:
+        yield (
+            f"weights, round {each.round}" if len(decision.weighed) > 1 else "weights",
+            sums_in_words(decision.rule, each),
+        )
     yield "waiting on", ", ".join(decision.waiting_on or ())
     unspent = decision.state in (State.APPROVED, State.PROVISIONAL) and decision.execution is Execution.UNCLAIMED
     if decision.due_at and not (unspent and decision.automatic):
@@ -172,4 +190,7 @@ def _deliberation(decision: Decision) -> Fields:
         yield "to amend", f"`ayenay propose {decision.action} --amends {short(decision.id)} --args ...`"
     yield from ((f"{appeal.by} appeals", appeal.grounds) for appeal in decision.appeals)
     yield "appeal", "being heard" if decision.forum else decision.appeal_result
-    yield "advice", decision.advice and f"a vote that binds nothing would have left it {decision.advice}"
+    if decision.rule.acts_first:
+        yield "score", decision.advice or ("being voted on" if decision.round > 1 else None)
+    else:
+        yield "advice", decision.advice and f"a vote that binds nothing would have left it {decision.advice}"

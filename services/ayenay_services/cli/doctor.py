@@ -13,6 +13,7 @@ from msgspec import Struct
 from ayenay import __version__
 from ayenay.client.client import Client
 from ayenay.client.home import Home
+from ayenay.core.wording import ungated_in_words
 from ayenay.wire.errors import Error
 from ayenay.wire.health import CANNOT_JUDGE, CouncilHealth
 from ayenay.wire.notifier import Outbox
@@ -98,6 +99,10 @@ async def _check_governance(me: Client) -> AsyncIterator[Check]:
         yield Check("policy", "warn", warning, "`ayenay policy apply`, or `ayenay member add`")
     if not policy.warnings:
         yield Check("policy", "ok", f"version {policy.version} fits today's members")
+    for rule in ungated_in_words(policy.ungated, read_only=False):
+        yield Check("gates", "warn", f"no real gate: {rule}", "if it should wait for approval, give it an active vote")
+    if reads := ungated_in_words(policy.ungated, read_only=True):
+        yield Check("gates", "ok", f"no real gate, but read-only: {', '.join(reads)}")
     for name, council in health.items():
         if policy.councils.get(name) and policy.councils[name].members:
             yield _check_council(name, council)

@@ -7,6 +7,7 @@ from ayenay.core.wording import demands
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Explanation, PolicyView
 from ayenay.wire.words import Procedure
+from ayenay_services.cli.describe import print_ungated
 from ayenay_services.cli.invocation import Invocation, command, json_object, read_text, wait_for_a_vote
 from ayenay_services.cli.terminal import print_fields, safe, say
 
@@ -64,6 +65,7 @@ def _print_applied(view: PolicyView) -> None:
     say(f"Policy version {view.version} is in force.")
     for warning in view.warnings:
         say(f"warning: {warning}", fg="yellow")
+    print_ungated(view.ungated)
 
 
 def _print_explanation(found: Explanation) -> None:
@@ -77,6 +79,7 @@ def _print_explanation(found: Explanation) -> None:
     print_fields(
         [
             ("needs", demands(rule, found.roster)),
+            ("mode", rule.consensus_mode),
             ("approvers", ", ".join(found.roster.approvers) if rule.humans or rule.escalate else None),
             ("deadline", format_duration(rule.deadline_s) if voted else None),
             ("grant lasts", None if rule.procedure is Procedure.DENY else format_duration(rule.grant_s)),

@@ -14,8 +14,11 @@ from typing import NoReturn
 import click
 import msgspec
 
+import ayenay
 from ayenay.client.home import Home
 from ayenay.wire.errors import Code, Error, Failure, Problem
+from ayenay.wire.roster import Ungated
+from ayenay_services.cli.describe import print_ungated
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_fields, say
 from ayenay_services.local import stack
@@ -24,6 +27,8 @@ from ayenay_services.local.processes import STOP_SIGNALS
 from ayenay_services.local.servers import programs_for
 from ayenay_services.platform.models.client import read_key
 from ayenay_services.platform.settings import load_settings
+
+_PATIENCE_S = 3
 
 Agents = dict[str, Problem | None]
 
@@ -34,6 +39,7 @@ class _Announcement(msgspec.Struct, omit_defaults=True):
     admin: str
     # Why each was not started, or None if it was.
     agents: Agents = {}
+    ungated: list[Ungated] = []
 
 
 @contextmanager
@@ -132,12 +138,25 @@ def _detach(invocation: Invocation, home: Home, config: Path | None) -> Agents:
     return msgspec.json.decode(first_line, type=_Announcement).agents
 
 
+async def _ungated(invocation: Invocation, home: Home) -> list[Ungated]:
+    """The stack is up even if its first admin can no longer ask."""
+    endpoints = home.endpoints()
+    try:
+        async with ayenay.connect(endpoints.nats, home.credentials(endpoints.admin), timeout=_PATIENCE_S) as admin:
+            return (await admin.policy()).ungated
+    except Error as error:
+        invocation.note(f"`ayenay doctor` lists the actions with no real gate; {endpoints.admin} cannot: {error}")
+        return []
+
+
 def _announce(invocation: Invocation, home: Home, agents: Agents, how_to_stop: str) -> None:
     endpoints = home.endpoints()
     facts = {"home": str(home.path), "nats": endpoints.nats, "admin": endpoints.admin}
+    ungated = asyncio.run(_ungated(invocation, home))
 
     def for_people(_: object) -> None:
         say(f"ayenay is up. {how_to_stop}", fg="green")
         print_fields([*facts.items(), *((f"agent {name}", standing(problem)) for name, problem in agents.items())])
+        print_ungated(ungated)
 
-    invocation.emit(_Announcement(**facts, agents=agents), for_people)
+    invocation.emit(_Announcement(**facts, agents=agents, ungated=ungated), for_people)

@@ -47,11 +47,14 @@ class Docket:
         undecided: dict[str, int],
         silent: dict[str, list[str]],
         precedents: Precedents,
+        weights: Iterable[tuple[str, int]] = (),
     ) -> None:
         self.batch = batch
         self.directory = batch.directory
         # By council, the members that are failing their probes.
         self.silent = silent
+        # Read only for a new proposal, and only if some rule counts by them.
+        self.weights = dict(weights)
         self.precedents = precedents
         self.opened: dict[str, Opening] = {}
         self.changed: dict[str, Case] = {}

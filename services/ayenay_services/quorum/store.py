@@ -28,6 +28,7 @@ ARRAY(
 """
 _UNDECIDED = "ARRAY(SELECT (proposer, count) FROM quorum.undecided WHERE proposer = ANY($1))"
 _SILENT = "ARRAY(SELECT (council, silent) FROM health.reach WHERE silent <> '{}')"
+_WEIGHTS = "ARRAY(SELECT (member, weight) FROM trust.weights WHERE weight > 0)"
 _FAILED = """
 ARRAY(
     SELECT (wanted, id, failed_at) FROM unnest($1::text[]) AS wanted, LATERAL (
@@ -83,14 +84,15 @@ class QuorumStore:
             proposers = list({arrival.proposer for arrival in arrivals})
             failed = _FAILED, [list({arrival.fingerprint for arrival in arrivals})]
             pieces[1:] = (_EARLIER, [keys, identities]), (_UNDECIDED, [proposers]), (_SILENT, ()), failed
+        pieces.insert(0, (_WEIGHTS, ()) if arrivals and directory.rulebook.needs_earned_weights else _NOTHING)
         if any(map(directory.degraded, directory.modes)):
             pieces += degraded.to_load(ids, keys, [arrival.fingerprint for arrival in arrivals])
         return pieces
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Docket:
-        by_id, earlier, undecided, silent, *precedents = (each or () for each in loaded)
+        weights, by_id, earlier, undecided, silent, *precedents = (each or () for each in loaded)
         cases = map(decode_case, (*by_id, *earlier))
-        return Docket(batch, cases, dict(undecided), dict(silent), Precedents(*precedents))
+        return Docket(batch, cases, dict(undecided), dict(silent), Precedents(*precedents), weights)
 
     def to_save(self, state: Docket) -> list[Piece]:
         new = columns(_new_row(state.changed[id]) for id in state.opened)

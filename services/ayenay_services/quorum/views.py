@@ -46,7 +46,7 @@ def decision(
     erased = list(dict.fromkeys(part.name for part in proposal.parts() if part.digest not in texts))
     if not (involved or overseer):
         texts = {}
-    notes = {part.name: _text(texts, part.digest) for part in proposal.notes}
+    notes = _notes(proposal, texts)
     conclusion, undo_end = proposal.conclusion, proposal.undo_end
     return Decision(
         id=opened.id,
@@ -94,6 +94,7 @@ def decision(
         appeal_result=proposal.appeal.result if proposal.appeal else None,
         advice=proposal.advice,
         ballot=ballot,
+        weighed=proposal.weighed(),
     )
 
 
@@ -107,6 +108,7 @@ def verdict(case: Case, directory: Directory, reasons: Texts) -> Verdict | None:
         or proposal.exception
         or proposal.amended_by
         or proposal.advice
+        or proposal.opened.rule.weighted
         or proposal.execution is not Execution.UNCLAIMED
     ):
         return None
@@ -149,6 +151,7 @@ def ballot(case: Case, number: int, entry: bytes, texts: Texts, forerunners: Seq
         step=round.step,
         objections=objections,
         grounds=_appeals([*challenges, *proposal.appeals], texts),
+        outcome_detail=_notes(proposal, texts).get("outcome") if round.purpose is Purpose.SCORE else None,
     )
 
 
@@ -196,6 +199,10 @@ def _failures(proposal: Proposal) -> dict[str, str]:
         for member, cause in round.delivered.items()
         if cause and not (round.closed and member in round.votes and round not in proposal.nameless())
     }
+
+
+def _notes(proposal: Proposal, texts: Texts) -> dict[str, str | None]:
+    return {part.name: _text(texts, part.digest) for part in proposal.notes}
 
 
 def _appeals(appeals: Sequence[AppealFiled], texts: Texts) -> list[AppealView]:

@@ -1,15 +1,17 @@
 """What the policy means for today's members."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ayenay.core import values
-from ayenay.core.directory import Directory
+from ayenay.core.directory import Directory, with_weights
 from ayenay.core.names import check_action
 from ayenay.core.policy.conditions import has_wildcard
+from ayenay.core.policy.document import Policy, Rule
 from ayenay.core.policy.matching import terms_of
 from ayenay.core.procedures.admission import cannot_pass
 from ayenay.core.procedures.tally import needed
-from ayenay.wire.roster import CouncilView, ExplainPolicy, Explanation
+from ayenay.wire.roster import CouncilView, ExplainPolicy, Explanation, Ungated
+from ayenay.wire.words import Procedure
 
 
 def councils(directory: Directory) -> dict[str, CouncilView]:
@@ -42,26 +44,40 @@ def gaps(directory: Directory) -> Iterator[str]:
         roster = directory.roster(terms, "")
         if roster.members and (why := cannot_pass(terms, roster, "", directory)):
             yield f"rule {number} ({rule.action}) can never pass with today's members: {why}"
-        if (rule.escalate or rule.rounds > 1) and len(roster.approvers) < max(1, rule.humans):
+        if (rule.escalate or rule.rounds > 1) and len(roster.approvers) < max(1, terms.humans):
             yield f"rule {number} ({rule.action}) cannot escalate: council {terms.council} has too few approvers"
-        if rule.shadow:
-            yield f"rule {number} ({rule.action}) is in shadow mode, and so lets everything through"
         for name in rule.proposers:
             if not has_wildcard(name) and name not in directory.members:
                 yield f"rule {number} ({rule.action}) names the proposer {name}, who is not enrolled"
 
 
-def explain(directory: Directory, asker: str, request: ExplainPolicy) -> Explanation:
+def ungated(policy: Policy) -> list[Ungated]:
+    return [
+        Ungated(number, rule.action, why, rule.read_only)
+        for number, rule in enumerate(policy.rules, 1)
+        if (why := _why_ungated(rule))
+    ]
+
+
+def _why_ungated(rule: Rule) -> str | None:
+    if rule.effective_procedure is Procedure.NONE:
+        return "no vote"
+    if rule.waives_the_vote:
+        return "shadow" if rule.shadow else str(rule.consensus_mode)
+    return "lazy" if rule.procedure is Procedure.LAZY else None
+
+
+def explain(directory: Directory, asker: str, request: ExplainPolicy, weights: Mapping[str, int]) -> Explanation:
     check_action(request.action)
     proposer = directory.member(request.proposer or asker).name
     found = directory.rulebook.match(request.action, proposer, values.parse("args", request.args).value)
-    roster = directory.roster(found.terms, proposer)
+    roster = with_weights(directory.roster(found.terms, proposer), found.terms, weights)
     return Explanation(
         policy_version=directory.rulebook.version,
         number=found.number,
         rule=found.terms,
         roster=roster,
-        needed=needed(found.terms.threshold, len(roster.members)) if roster.members else 0,
+        needed=needed(found.terms.threshold, len(roster.members)) if roster.members and not found.terms.weighted else 0,
         cannot_pass=cannot_pass(found.terms, roster, proposer, directory),
         notes=list(found.notes),
     )

@@ -3,6 +3,7 @@
 import asyncio
 from functools import lru_cache
 
+import structlog
 from msgspec import Raw
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from ayenay.client.link import Link
 from ayenay.core.directory import Directory, Rulebook
 from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.core.policy.document import parse_policy
+from ayenay.core.wording import ungated_in_words
 from ayenay.wire import roster
 from ayenay.wire.entries import DeploymentFounded, MemberEnrolled
 from ayenay.wire.errors import Code, Error
@@ -25,11 +27,17 @@ from ayenay_services.roster.store import Register, RosterStore, Want
 
 _RECONCILE_S = 1.0
 
+log = structlog.get_logger()
+
 
 async def wire_up(runtime: Runtime) -> None:
     service = Roster(runtime)
     runtime.exits.push_async_callback((await service.updater.open()).close)
-    await service.journal.submit(Want(), service.found)
+    ungated = advice.ungated((await service.journal.submit(Want(), service.found)).rulebook.policy)
+    if effects := ungated_in_words(ungated, read_only=False):
+        log.warning("these actions have no real gate", actions=effects)
+    if reads := ungated_in_words(ungated, read_only=True):
+        log.info("these read-only actions have no real gate", actions=reads)
     await service.revocations.reconcile()
     runtime.every(_RECONCILE_S, service.revocations.reconcile)
     runtime.bus.route(roster.EnrolMember, service.enrol)
@@ -55,11 +63,12 @@ class Roster:
         self.updater = Link(str(runtime.settings.url), Credentials.parse(identity.authority.updater))
         self.revocations = Revocations(self.updater, identity.authority, runtime.reads)
 
-    def found(self, register: Register) -> None:
+    def found(self, register: Register) -> Directory:
         if register.batch.next_seq == 0:
             register.batch.append(DeploymentFounded(self._runtime.identity.deployment))
             founder = Member(self._founder.name, Kind.HUMAN, self._founder.keys, (Role.ADMIN,))
             register.record(MemberEnrolled(founder, None))
+        return register.directory
 
     async def enrol(self, sender: str, request: roster.EnrolMember) -> Enrolment:
         directory = await self.journal.submit(
@@ -108,7 +117,13 @@ class Roster:
 
     async def explain(self, sender: str, request: roster.ExplainPolicy) -> Explanation:
         request = replace(request, args=Raw(self._redactor.arguments("args", request.args).text))
-        return advice.explain(await self._directory(sender), sender, request)
+        async with self._runtime.reading(sender) as (db, directory):
+            rows = (
+                await db.fetch("SELECT member, weight FROM trust.weights")
+                if directory.rulebook.needs_earned_weights
+                else []
+            )
+        return advice.explain(directory, sender, request, dict(map(tuple, rows)))
 
     async def _directory(self, sender: str) -> Directory:
         async with self._runtime.reading(sender) as (_, directory):
@@ -126,7 +141,9 @@ class Roster:
 async def _policy_view(directory: Directory) -> PolicyView:
     rulebook = directory.rulebook
     warnings = [*await asyncio.to_thread(_dead_rules, rulebook), *advice.gaps(directory)]
-    return PolicyView(rulebook.version, rulebook.text, advice.councils(directory), warnings)
+    return PolicyView(
+        rulebook.version, rulebook.text, advice.councils(directory), warnings, advice.ungated(rulebook.policy)
+    )
 
 
 @lru_cache(maxsize=2)

@@ -1,6 +1,6 @@
 """What every proposal is judged under, at one place in the ledger: members, policy, modes, budgets and freezes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from ayenay.wire.entries import (
     PolicyApplied,
 )
 from ayenay.wire.errors import Code, Error, Problem
-from ayenay.wire.words import Kind, Member, Mode, Role, Roster, Terms
+from ayenay.wire.words import Kind, Member, Mode, Role, Roster, Terms, Weighting
 
 
 class Rulebook:
@@ -30,6 +30,7 @@ class Rulebook:
         self.text = text
         self.policy = parse_policy(text)
         self.match = Matcher(self.policy).match
+        self.needs_earned_weights = any(rule.tally is Weighting.EARNED for rule in self.policy.rules)
 
     def governs(self, action: str) -> bool:
         """Whether a rule names this change of the policy or the members, so that it takes a vote."""
@@ -197,6 +198,13 @@ class Directory:
         named = declared.approvers if declared else ()
         people = self.admins() if named is None else [each for each in self._serving if each.name in named]
         return [person.name for person in people if person.kind is Kind.HUMAN]
+
+
+def with_weights(roster: Roster, terms: Terms, weights: Mapping[str, int]) -> Roster:
+    """Under an `earned` tally every member's weight is frozen with the roster. One with no record has none."""
+    if terms.tally is not Weighting.EARNED:
+        return roster
+    return replace(roster, weights={member: weights.get(member, 0) for member in roster.members})
 
 
 def _roster(members: list[Member], approvers: list[str]) -> Roster:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ayenay.core import signing, values
-from ayenay.core.directory import Change, Directory
+from ayenay.core.directory import Change, Directory, with_weights
 from ayenay.core.governance import grant_needed
 from ayenay.core.procedures import admission
 from ayenay.core.procedures.grants import ReadArgs, undermined
@@ -154,9 +154,10 @@ class Replay:
             terms, roster = opened.rule, directory.roster(opened.rule, opened.proposer)
         else:
             terms, roster = admission.admit(directory, entry.at, opened.proposer, opened.action, _read_args(args))
+        # Earned weights are taken as recorded. Every vote signs them, so they cannot be changed once one is cast.
         if (
             terms != opened.rule
-            or roster != opened.roster
+            or with_weights(roster, terms, opened.roster.weights) != opened.roster
             or directory.shadows(terms, opened.proposer) != opened.shadows
         ):
             what = "rule" if terms != opened.rule else "roster"

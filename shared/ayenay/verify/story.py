@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.core.wording import demands, proof_in_words
+from ayenay.core.wording import demands, proof_in_words, sums_in_words
 from ayenay.wire import entries
 from ayenay.wire.deliberation import Proof
 from ayenay.wire.entries import AnyEvent, Entry
@@ -25,6 +25,7 @@ _BASES = {
     Basis.OVERRIDE: "by a person's override, after the vote had failed",
     Basis.SILENCE: "by lazy consensus: nobody objected within the window",
     Basis.SHADOW: "at once, since its rule was in shadow mode",
+    Basis.EXECUTE_THEN_VOTE: "at once, to be scored by a vote after it had run",
     Basis.DEADLINE: "at its deadline, without the votes that it needed",
 }
 
@@ -40,9 +41,12 @@ def tell(proposal: Proposal, history: Sequence[Entry], texts: Mapping[str, str],
             sentence := _context(event)
             or _life(event, proposal, quoted)
             or _exception(event, quoted)
-            or _deliberation(event, quoted)
+            or _deliberation(event, proposal, quoted)
         ):
             story.append(f"{entry.at:%Y-%m-%d %H:%M:%S} UTC  {sentence}")
+    story += [
+        f"By weight in round {each.round}, {sums_in_words(proposal.opened.rule, each)}." for each in proposal.weighed()
+    ]
     story += [f"Deliberation, {name}: {finding}." for name, finding in (proof_in_words(proof) if proof else ())]
     if proposal.opened.args not in texts:
         story.append("With the arguments erased, the rule could not be matched against the policy again.")
@@ -74,6 +78,7 @@ def _life(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
                 f"{event.proposer} proposed {event.action}{quoted(' with ', event.args)}"
                 f"{quoted(', because: ', event.rationale)}\n"
                 f"Policy version {event.policy_version} asked for: {demands(event.rule, event.roster)}."
+                f" The consensus mode was {event.rule.consensus_mode}."
             )
         case entries.VoteCast():
             late = ", in shadow mode" if event.shadow else ", too late to count" if event.late else ""
@@ -133,7 +138,7 @@ def _exception(event: AnyEvent, quoted: Quoted) -> str | None:
     return None
 
 
-def _deliberation(event: AnyEvent, quoted: Quoted) -> str | None:
+def _deliberation(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
     match event:
         case entries.RoundTurned():
             return "The round brought no verdict, and another began."
@@ -148,6 +153,8 @@ def _deliberation(event: AnyEvent, quoted: Quoted) -> str | None:
             return f"On appeal it was {event.result}{'' if event.binding else ', as a review only'}."
         case entries.DecisionRevisited():
             return f"The review date set by {', '.join(event.members)} brought it back to the council."
+        case entries.AdviceGiven() if proposal.opened.rule.acts_first:
+            return f"The vote that scores what was done ended as {event.would_be}. It granted and undid nothing."
         case entries.AdviceGiven():
             return f"In a vote that binds nothing, it would have been {event.would_be}."
     return None

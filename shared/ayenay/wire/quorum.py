@@ -82,6 +82,8 @@ class BallotPaper(Struct, frozen=True, omit_defaults=True):
     step: int = 1
     objections: list[Objection] = []
     grounds: list[AppealView] = []
+    # What the executor said of the outcome, in a round that scores it.
+    outcome_detail: str | None = None
 
 
 class UndoView(Struct, frozen=True):
@@ -95,6 +97,15 @@ class AuditView(Struct, frozen=True):
     result: Audit
     quorum: bool
     reachable: list[str]
+
+
+class Weighed(Struct, frozen=True):
+    """A closed round of a weighted tally, in millionths of confidence or thousandths of earned weight."""
+
+    round: int
+    weights: dict[str, int]
+    approving: int
+    total: int
 
 
 class Decision(Struct, frozen=True):
@@ -156,6 +167,7 @@ class Decision(Struct, frozen=True):
     advice: State | None
     # In the reply to a proposer that sits on the council: the ballot on which it is to approve.
     ballot: BallotPaper | None = None
+    weighed: list[Weighed] = []
 
     @property
     def claimable(self) -> bool:

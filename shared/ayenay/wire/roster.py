@@ -68,6 +68,15 @@ class CouncilView(Struct, frozen=True):
     approvers: tuple[str, ...]
 
 
+class Ungated(Struct, frozen=True):
+    """A rule under which an action can run though nobody has approved it. `number` counts rules from 1."""
+
+    number: int
+    action: str
+    why: str
+    read_only: bool
+
+
 class PolicyView(Struct, frozen=True):
     """The policy in force. Version 0 is the built-in one."""
 
@@ -75,6 +84,7 @@ class PolicyView(Struct, frozen=True):
     text: str
     councils: dict[str, CouncilView]
     warnings: list[str]
+    ungated: list[Ungated] = []
 
 
 class ApplyPolicy(Request[PolicyView], frozen=True):

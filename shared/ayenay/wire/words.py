@@ -55,6 +55,7 @@ class Basis(StrEnum):
     BREAK_GLASS = "break_glass"
     SILENCE = "silence"
     SHADOW = "shadow"
+    EXECUTE_THEN_VOTE = "execute_then_vote"
     APPEAL = "appeal"
 
 
@@ -143,6 +144,7 @@ class Purpose(StrEnum):
     # These bind nothing.
     SHADOW = "shadow"
     REVISIT = "revisit"
+    SCORE = "score"
 
 
 class Class(StrEnum):
@@ -245,6 +247,19 @@ class Terms(Struct, frozen=True, omit_defaults=True, rename={"class_": "class"})
     @property
     def takes_votes(self) -> bool:
         return self.procedure is Procedure.ACTIVE or self.procedure is Procedure.LAZY
+
+    @property
+    def acts_first(self) -> bool:
+        return self.consensus_mode is ConsensusMode.EXECUTE_THEN_VOTE
+
+    @property
+    def advisory(self) -> bool:
+        """Whether it is granted at once, whatever its votes will be."""
+        return self.shadow or self.acts_first
+
+    @property
+    def weighted(self) -> bool:
+        return self.tally is not Weighting.HEADS
 
 
 class Roster(Struct, frozen=True):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ayenay.core import limits, values
-from ayenay.core.directory import Directory
+from ayenay.core.directory import Directory, with_weights
 from ayenay.core.names import check_action
 from ayenay.core.policy.document import Council
 from ayenay.core.procedures.admission import admit, check_withdrawal, require_proposer, undo_class
@@ -111,13 +111,14 @@ def open_proposal(
     undecided: int,
     silent: Mapping[str, Collection[str]],
     tries: Mapping[str, datetime],
+    weights: Mapping[str, int],
 ) -> ProposalOpened:
     """Policy picks the rule. It and the roster are frozen into the proposal, with who is failing probes."""
     proposer, content = draft.proposer, draft.content
     if undecided >= limits.OPEN_PROPOSALS:
         raise Error(Code.TOO_MANY_OPEN, f"{proposer} is at the limit of {limits.OPEN_PROPOSALS:,} open proposals")
     terms, roster = admit(directory, now, proposer, content.action, content.args.value)
-    if tries and terms.takes_votes and not terms.shadow:
+    if tries and terms.takes_votes and not terms.advisory:
         _check_tries(directory.rulebook.policy.council(terms.council), tries, now)
     args, rationale, undo_args, facts = draft.digests
     undo = content.undo_action and content.undo_args
@@ -129,7 +130,7 @@ def open_proposal(
         args=str(args),
         policy_version=directory.rulebook.version,
         rule=terms,
-        roster=roster,
+        roster=with_weights(roster, terms, weights),
         rationale=rationale,
         undo_action=content.undo_action,
         undo_args=undo_args,

@@ -87,7 +87,8 @@ def open_case(docket: Docket, draft: rules.Draft, texts: Texts, arrival: Arrival
         # It counts whatever its votes are, since they may be sealed and a refusal must not tell of them.
         if original.fingerprint == arrival.fingerprint:
             tries = {original.proposal.id: now} | tries
-    event = rules.open_proposal(draft, docket.directory, now, docket.undecided(draft.proposer), docket.silent, tries)
+    undecided = docket.undecided(draft.proposer)
+    event = rules.open_proposal(draft, docket.directory, now, undecided, docket.silent, tries, docket.weights)
     if original:
         for consequence in rules.amend(original.proposal, event):
             docket.record(original, consequence)

@@ -10,7 +10,6 @@ from ayenay.core import values
 from ayenay.core.policy.conditions import Condition, Fit, as_folder, glob, has_wildcard, is_stretched, is_under
 from ayenay.core.policy.document import Policy, Rule
 from ayenay.wire.errors import Error
-from ayenay.wire.words import Procedure
 
 # Enough to compare each of 1,000 rules with every earlier one.
 _MOST_COMPARISONS = 500_000
@@ -88,7 +87,7 @@ def _shadows(earlier: Rule, later: Rule) -> bool:
 
 def _least_fit(rule: Rule) -> Fit:
     """A rule that waives the vote lets a stretched wildcard fall through to later rules."""
-    return Fit.EXACT if rule.procedure is Procedure.NONE or rule.shadow else Fit.STRETCHED
+    return Fit.EXACT if rule.waives_the_vote else Fit.STRETCHED
 
 
 def _covers(wide: str, narrow: str) -> bool:

@@ -13,12 +13,25 @@ from ayenay.core.durations import Duration
 from ayenay.core.names import ACTION, NAME, check_name, suggestion
 from ayenay.core.policy.conditions import Condition
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Class, Procedure, Trigger
+from ayenay.wire.words import Class, ConsensusMode, Procedure, Trigger, Weighting
 
 NAMED_THRESHOLDS = {"action": "3/5", "policy": "4/5", "charter": "1/1"}
 
 # Only a rule that names these actions applies to them, so that no catch-all can wave one through.
 SELF_GOVERNMENT = ("ayenay.policy.", "ayenay.member.")
+
+_OF_A_VOTE = (
+    "consensus_mode",
+    "tally",
+    "threshold",
+    "humans",
+    "families",
+    "veto",
+    "recuse",
+    "escalate",
+    "rounds",
+    "shadow",
+)
 
 HeadCount = Annotated[int, Meta(ge=0, le=limits.COUNCIL_MEMBERS)]
 Names = Annotated[tuple[str, ...], Meta(max_length=limits.COUNCIL_MEMBERS)]
@@ -134,7 +147,10 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     when: tuple[Condition, ...] = ()
     council: str | None = None
     class_: Class = Class.CRITICAL
-    procedure: Procedure = Procedure.ACTIVE
+    procedure: Procedure | None = None
+    consensus_mode: ConsensusMode | None = None
+    tally: Weighting = Weighting.HEADS
+    min_votes: Annotated[int, Meta(ge=1, le=limits.COUNCIL_MEMBERS)] | None = None
     threshold: Threshold | None = None
     humans: HeadCount = 0
     families: HeadCount = 0
@@ -166,25 +182,37 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
                 check_pattern(key, pattern, NAME, "member name")
         self._check_procedure()
         self._check_rounds()
-        if self.governs and (self.procedure, self.class_, self.shadow) != (Procedure.ACTIVE, Class.CRITICAL, False):
+        self._check_mode()
+        if self.min_votes and not self.weighted:
+            raise ValueError('min_votes is for tally = "confidence" or "earned"; heads are counted by threshold')
+        if self.governs and (
+            self.waives_the_vote
+            or self.read_only
+            or (self.effective_procedure, self.class_) != (Procedure.ACTIVE, Class.CRITICAL)
+        ):
             raise ValueError("a change of the policy or the members takes an active, critical vote that binds")
 
+    def _demands(self, *names: str) -> list[str]:
+        """Those of these keys that ask for something."""
+        given = {"rounds": self.rounds > 1, "tally": self.weighted}
+        return [name for name in names if given.get(name, getattr(self, name))]
+
     def _check_procedure(self) -> None:
-        demands = {name: getattr(self, name) for name in ("humans", "families", "veto")} | {"rounds": self.rounds > 1}
+        demands = self._demands("humans", "families", "veto", "rounds", "tally")
         if self.procedure is Procedure.LAZY:
             if self.class_ is Class.CRITICAL:
                 raise ValueError('procedure = "lazy" is refused for a critical action, which is the default class')
             why = "silence could not meet it"
-            demands["shadow"] = self.shadow
+            demands += self._demands("shadow")
         elif self.window is not None:
             raise ValueError('window is for procedure = "lazy"; an active vote has a deadline')
-        elif self.procedure is Procedure.ACTIVE:
+        elif self.procedure in (None, Procedure.ACTIVE):
             return
         else:
             why = "it takes no vote"
-            demands |= {name: getattr(self, name) for name in ("threshold", "recuse", "escalate")}
-            demands["shadow"] = self.shadow and self.procedure is Procedure.NONE
-        for name in (name for name, given in demands.items() if given):
+            demands += self._demands("threshold", "recuse", "escalate")
+            demands += self._demands("shadow") if self.procedure is Procedure.NONE else []
+        for name in demands:
             raise ValueError(f'with procedure = "{self.procedure}", {name} cannot apply: {why}')
 
     def _check_rounds(self) -> None:
@@ -196,6 +224,36 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
             raise ValueError("a deliberation of several rounds has a deadline of at most 1h")
         if self.rounds > 1 and self.shadow:
             raise ValueError("shadow mode takes one round")
+
+    def _check_mode(self) -> None:
+        if self.consensus_mode in (None, ConsensusMode.PROPOSE_COMMIT):
+            return
+        mode = f'consensus_mode = "{self.consensus_mode}"'
+        if self.effective_procedure is not Procedure.ACTIVE:
+            raise ValueError(f'{mode} takes an active vote, and not procedure = "{self.procedure}"')
+        if self.consensus_mode is ConsensusMode.EXTERNAL_GATE:
+            demands, why = self._demands("shadow"), "it would go ahead without a person"
+        else:
+            demands = self._demands("humans", "families", "veto", "escalate", "rounds", "shadow")
+            why = "its one vote comes after the action, and can stop nothing"
+        for name in demands:
+            raise ValueError(f"with {mode}, {name} cannot apply: {why}")
+
+    @property
+    def effective_procedure(self) -> Procedure:
+        """A read takes no vote, unless its rule says anything about one."""
+        if self.procedure:
+            return self.procedure
+        return Procedure.NONE if self.read_only and not self._demands(*_OF_A_VOTE) else Procedure.ACTIVE
+
+    @property
+    def waives_the_vote(self) -> bool:
+        acts_first = self.consensus_mode is ConsensusMode.EXECUTE_THEN_VOTE
+        return self.effective_procedure is Procedure.NONE or self.shadow or acts_first
+
+    @property
+    def weighted(self) -> bool:
+        return self.tally is not Weighting.HEADS
 
     @property
     def governs(self) -> bool:

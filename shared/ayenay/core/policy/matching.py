@@ -1,6 +1,5 @@
 """Finds the rule for a proposal: the first that matches, or else a critical vote in the default council."""
 
-from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -9,10 +8,13 @@ from msgspec.structs import replace
 
 from ayenay.core.policy.conditions import Fit, glob
 from ayenay.core.policy.document import SELF_GOVERNMENT, Policy, Rule
+from ayenay.core.procedures.weighing import MORE_THAN_HALF, share
 from ayenay.wire.errors import Error
-from ayenay.wire.words import Class, Procedure, Terms
+from ayenay.wire.words import Class, ConsensusMode, Procedure, Terms, Weighting
 
 _LAZY_WINDOW_S = 86_400
+_WEIGHTED_THRESHOLDS = {Weighting.CONFIDENCE: "3/5", Weighting.EARNED: MORE_THAN_HALF}
+_MIN_VOTES = 3
 
 
 class Match(Struct, frozen=True):
@@ -44,14 +46,14 @@ class Matcher:
                 stretched = f"rule {found.number} fits only by a wildcard over a shell operator or '..'"
                 if rule.procedure is Procedure.DENY and not rule.shadow:
                     return replace(found, notes=notes)
-                if found.terms.takes_votes and not rule.shadow:
+                if not rule.waives_the_vote:
                     note = f"{stretched}, so the action is critical, at no less than its council's threshold"
                     return Match(found.number, self._tightened(found.terms), (*notes, note))
                 notes += (f"{stretched}, so it waives no vote",)
         return replace(self._default, notes=notes) if notes else self._default
 
     def _tightened(self, terms: Terms) -> Terms:
-        threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=Fraction)
+        threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=share)
         return replace(terms, procedure=Procedure.ACTIVE, window_s=0, class_=Class.CRITICAL, threshold=threshold)
 
     def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match]]:
@@ -66,15 +68,16 @@ class Matcher:
 
 def terms_of(rule: Rule, policy: Policy) -> Terms:
     council = rule.council or policy.default_council
+    mode = rule.consensus_mode or ConsensusMode.PROPOSE_COMMIT
     return Terms(
-        procedure=rule.procedure,
+        procedure=rule.effective_procedure,
         council=council,
         class_=rule.class_,
-        threshold=str(rule.threshold or policy.councils[council].threshold),
-        humans=rule.humans,
+        threshold=str(rule.threshold or _WEIGHTED_THRESHOLDS.get(rule.tally) or policy.councils[council].threshold),
+        humans=max(rule.humans, 1 if mode is ConsensusMode.EXTERNAL_GATE else 0),
         families=rule.families,
         veto=tuple(sorted(set(rule.veto))),
-        recuse=rule.recuse,
+        recuse=rule.recuse or rule.weighted or mode is ConsensusMode.EXECUTE_THEN_VOTE,
         escalate=rule.escalate,
         deadline_s=float(rule.deadline),
         grant_s=float(rule.grant),
@@ -86,6 +89,9 @@ def terms_of(rule: Rule, policy: Policy) -> Terms:
         shadow=rule.shadow,
         read_only=rule.read_only,
         performers=rule.performers,
+        consensus_mode=mode,
+        tally=rule.tally,
+        min_votes=rule.min_votes or (_MIN_VOTES if rule.weighted else 0),
     )
 
 

@@ -24,7 +24,7 @@ from ayenay.wire.entries import (
     VoteCast,
 )
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Choice, Class, Execution, Procedure, Role, Roster, Terms, UndoState
+from ayenay.wire.words import Choice, Class, ConsensusMode, Execution, Procedure, Role, Roster, Terms, UndoState
 
 
 def admit(
@@ -42,14 +42,15 @@ def admit(
 
 
 def undo_class(directory: Directory, proposer: str, action: str, args: dict[str, Any]) -> Class:
-    """An undo runs on a rejection, with no vote of its own. One that policy would refuse counts as critical."""
+    """An undo runs on a rejection, with no vote of its own. One that policy would refuse or gate counts as critical."""
     try:
         terms = directory.rulebook.match(action, proposer, args).terms
     except Error:
         return Class.CRITICAL
-    if terms.procedure is Procedure.NONE or terms.shadow:
+    if terms.procedure is Procedure.NONE or terms.advisory:
         return Class.ROUTINE
-    return Class.CRITICAL if terms.procedure is Procedure.DENY else terms.class_
+    gated = terms.consensus_mode is ConsensusMode.EXTERNAL_GATE
+    return Class.CRITICAL if gated or terms.procedure is Procedure.DENY else terms.class_
 
 
 def cannot_pass(terms: Terms, roster: Roster, proposer: str, directory: Directory) -> str | None:
@@ -87,6 +88,8 @@ def check_vote(proposal: Proposal, vote: VoteCast, directory: Directory) -> None
 
 
 def not_a_voter(proposal: Proposal, member: str) -> Error:
+    if proposal.opened.rule.acts_first and len(proposal.rounds) == 1:
+        return Error(Code.WRONG_STATE, f"{proposal.id} is put to the vote only once its outcome is reported")
     council = proposal.opened.rule.council
     return Error(Code.NOT_ON_COUNCIL, f"{member} is not on the roster of {proposal.id} (council {council})")
 

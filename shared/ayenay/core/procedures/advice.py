@@ -1,4 +1,4 @@
-"""Rounds that bind nothing: those of a rule in shadow mode, and those that a review date brings."""
+"""Rounds that bind nothing: in shadow mode, to score what was done, and on a review date."""
 
 from datetime import datetime
 

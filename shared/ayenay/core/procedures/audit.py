@@ -1,7 +1,7 @@
 """The quorum audit: whether quorum was there when a proposal opened, and what came of that."""
 
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.core.procedures.tally import needed
+from ayenay.core.procedures.tally import contest_of
 from ayenay.wire.entries import ProposalOpened, ProvisionalGranted
 from ayenay.wire.words import Audit, Basis, State
 
@@ -11,8 +11,7 @@ def reachable(opened: ProposalOpened) -> list[str]:
 
 
 def had_quorum(opened: ProposalOpened) -> bool:
-    members = len(opened.roster.members)
-    return not opened.silent or members - len(opened.silent) >= needed(opened.rule.threshold, members)
+    return not opened.silent or contest_of(opened.rule, opened.roster, opened.proposer).carries(set(reachable(opened)))
 
 
 def result(proposal: Proposal) -> Audit:
@@ -22,6 +21,6 @@ def result(proposal: Proposal) -> Audit:
         return Audit.BLOCKED
     return (
         Audit.PROCEEDED
-        if proposal.basis in (Basis.VOTES, Basis.SHADOW) or had_quorum(proposal.opened)
+        if proposal.basis in (Basis.VOTES, Basis.SHADOW, Basis.EXECUTE_THEN_VOTE) or had_quorum(proposal.opened)
         else Audit.BLOCKED
     )

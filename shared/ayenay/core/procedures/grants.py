@@ -68,7 +68,7 @@ def _same_demands(proposal: Proposal, directory: Directory, args: dict[str, Any]
 
 
 def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
-    if proposal.basis in (Basis.POLICY, Basis.SHADOW, Basis.SILENCE):
+    if proposal.basis in (Basis.POLICY, Basis.SHADOW, Basis.EXECUTE_THEN_VOTE, Basis.SILENCE):
         return []
     approvers = directory.council(proposal.opened.rule.council).approvers
     if isinstance(proposal.exception, GlassBroken):
@@ -80,5 +80,7 @@ def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
     seated = {*contest.terms.veto, *approvers, *round.approvers}
     seated.update(() if proposal.basis is Basis.OVERRIDE else proposal.opened.roster.members)
     gone = {each for each in approving | contest.consented if each not in seated or not directory.serves(each)}
+    # An approver who is gone is a missing voter, and so counts against at its greatest weight.
+    stated = {each: weight for each, weight in proposal.stated(proposal.decided_in).items() if each not in gone}
     # A provisional grant has fewer approvals than its rule needs, so it needed each of them.
-    return sorted(gone) if gone and contest.without(gone).shortfall(approving - gone) else []
+    return sorted(gone) if gone and contest.without(gone).shortfall(approving - gone, stated) else []

@@ -95,6 +95,8 @@ class Proposal(Record, omit_defaults=True):
             case entries.OutcomeReported():
                 self.execution, self.due_at = event.outcome, None
                 self._note("outcome", entry, event.detail)
+                if self.opened.rule.acts_first:
+                    self._start_round(entry, Purpose.SCORE)
                 self._owe_undo()
 
     def _apply_exception(self, entry: Entry) -> None:

@@ -44,7 +44,8 @@ def without_quorum(
     present = {each for each in contest.voters if each not in episode.missing and directory.serves(each)}
     present |= {opened.proposer} & contest.voters
     willing = round.approving() | (present - round.votes.keys())
-    if contest.shortfall(willing) is None or opened.proposer in contest.voters - round.votes.keys():
+    winnable = contest.shortfall(willing, proposal.stated(len(proposal.rounds))) is None
+    if winnable or opened.proposer in contest.voters - round.votes.keys():
         return None
     if proposal.self_review:
         hindrance = _concerns(proposal.self_review) or _over_budget(proposal, episode, directory, now, precedents)
@@ -120,11 +121,17 @@ def _limits(
     seated = {*opened.roster.members, *([proposer.name] if council in proposer.councils else [])}
     enough = needed(directory.rulebook.policy.council(council).threshold, len(seated))
     at_hand = seated & (present | {proposer.name})
-    if len(at_hand) >= min(enough, needed(opened.rule.threshold, len(opened.roster.members))):
+    if len(at_hand) >= enough or _enough_for_the_rule(contest, at_hand):
         return "quorum", "the proposer and the reachable members are enough for a vote, so that vote must decide"
     if lacking := _lacking(contest, present.intersection(opened.roster.members), willing):
         return "approvals", f"it needs {lacking}"
     return None
+
+
+def _enough_for_the_rule(contest: Contest, at_hand: set[str]) -> bool:
+    if contest.terms.weighted:
+        return contest.carries(at_hand)
+    return len(at_hand) >= needed(contest.terms.threshold, len(contest.roster.members))
 
 
 def _lacking(contest: Contest, asked: set[str], approving: set[str]) -> str | None:

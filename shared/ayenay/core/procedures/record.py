@@ -11,9 +11,12 @@ from ayenay.core.names import INTENT
 from ayenay.core.procedures.rounds import ADVISORY, APPEALS, OBJECTIONS, ON_THE_SIDE, Round
 from ayenay.core.procedures.states import GRANTED, RUNNING, UNDECIDED, UNDER_REVIEW, UNDO_NOT_DONE, UNDO_UNDER_WAY
 from ayenay.core.procedures.tally import Contest, contest_of
-from ayenay.core.procedures.weighing import Weighing, weigh
+from ayenay.core.procedures.weighing import EARNED_UNIT, Weighing, weigh
 from ayenay.wire import entries
+from ayenay.wire.quorum import Weighed
 from ayenay.wire.words import Basis, Execution, Purpose, Ratification, Roster, State, UndoState, Weighting
+
+_BY_PEOPLE_ALONE = (Purpose.OVERRIDE, Purpose.SETTLEMENT, Purpose.COMMITTEE)
 
 
 class Part(Struct, frozen=True):
@@ -133,7 +136,9 @@ class Record(Struct, omit_defaults=True, dict=True):
 
     @cached_property
     def _first_contest(self) -> Contest:
-        return contest_of(self.opened.rule, self.opened.roster, self.opened.proposer)
+        # Where the action comes first, nobody has a vote until its outcome opens the second round.
+        opened = self.opened
+        return contest_of(opened.rule, Roster() if opened.rule.acts_first else opened.roster, opened.proposer)
 
     def contest(self, number: int) -> Contest:
         if number == 1:
@@ -163,6 +168,27 @@ class Record(Struct, omit_defaults=True, dict=True):
         contest = self.contest(number)
         return weigh(contest.terms, contest.roster, self.rounds[number - 1].stated())
 
+    def weighed(self) -> list[Weighed]:
+        """The sums of each weighted round whose votes may be shown by name."""
+        if not self.opened.rule.weighted:
+            return []
+        sums, hidden = [], self.nameless()
+        for number, round in enumerate(self.rounds, 1):
+            if round.closed and round.tally() and round not in hidden and round.purpose not in _BY_PEOPLE_ALONE:
+                weighing = self.weighing(number)
+                # Where heads were counted, each is shown as a weight of one.
+                by_heads = self.opened.rule.tally is Weighting.EARNED and not any(self.opened.roster.weights.values())
+                unit = EARNED_UNIT if by_heads else 1
+                weights = {member: weight * unit for member, weight in weighing.weights.items()}
+                sums.append(
+                    Weighed(number, weights, weighing.weight_of(round.approving()) * unit, weighing.total * unit)
+                )
+        return sums
+
+    def stated(self, number: int) -> dict[str, int]:
+        """What a contest needs to know of a round beside who approves, which for a count of heads is nothing."""
+        return self.rounds[number - 1].stated() if self.opened.rule.weighted else {}
+
     def awaited(self) -> Set[str]:
         """Who has yet to vote in the open round."""
         current = self.open_round
@@ -170,11 +196,8 @@ class Record(Struct, omit_defaults=True, dict=True):
 
     def shadows(self, number: int) -> tuple[str, ...]:
         """Who is asked in this round though their votes bind nothing."""
-        return (
-            self.opened.shadows
-            if self.rounds[number - 1].purpose in (Purpose.VOTE, Purpose.LAZY, Purpose.SHADOW)
-            else ()
-        )
+        asked = (Purpose.SCORE,) if self.opened.rule.acts_first else (Purpose.VOTE, Purpose.LAZY, Purpose.SHADOW)
+        return self.opened.shadows if self.rounds[number - 1].purpose in asked else ()
 
     def objectors(self) -> set[str]:
         """Who has objected in any round that binds, however late."""

@@ -5,7 +5,7 @@ from datetime import datetime
 from ayenay.core.directory import Directory
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.procedures.rounds import Round
-from ayenay.core.procedures.tally import Result, needed
+from ayenay.core.procedures.tally import Result
 from ayenay.wire.entries import ReviewConcluded, ReviewOpened, ReviewReferred, UndoEnded
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Basis, Choice, Class, Purpose, Ratification, ReviewBasis, UndoState
@@ -26,15 +26,15 @@ def next_step(proposal: Proposal, directory: Directory) -> Step | None:
     if round.purpose is Purpose.SETTLEMENT:
         return _settle(proposal, round, directory)
     contest, votes = proposal.contest(len(proposal.rounds)), round.tally()
-    result = contest.count(votes).result
+    stated = proposal.stated(len(proposal.rounds))
+    result = contest.count(votes, stated).result
     if result is Result.WON:
         return _conclude(proposal, round, Ratification.RATIFIED, ReviewBasis.VOTES)
-    members, enough = opened.roster.members, needed(opened.rule.threshold, len(opened.roster.members))
-    rejections = sum(votes.get(member) is Choice.REJECT for member in members)
-    if rejections >= enough:
+    rejecting = {member for member, vote in votes.items() if vote is Choice.REJECT}
+    if contest.carries(rejecting, stated):
         return _conclude(proposal, round, Ratification.REJECTED, ReviewBasis.VOTES)
-    to_come = proposal.awaited() & set(members) - {opened.proposer}
-    if result is Result.LOST and rejections + len(to_come) < enough:
+    to_come = proposal.awaited() - {opened.proposer}
+    if result is Result.LOST and not contest.carries(rejecting.union(to_come), stated):
         return _refer(proposal, round, directory, False, "the council is split")
     return None
 

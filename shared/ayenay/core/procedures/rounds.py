@@ -10,7 +10,7 @@ from ayenay.wire.words import Choice, Purpose
 OBJECTIONS = frozenset({Choice.REJECT, Choice.REQUEST_CHANGES})
 # From the lowest forum to the highest.
 APPEALS = (Purpose.APPEAL, Purpose.COMMITTEE, Purpose.FULL_APPEAL)
-ADVISORY = frozenset({Purpose.SHADOW, Purpose.REVISIT})
+ADVISORY = frozenset({Purpose.SHADOW, Purpose.REVISIT, Purpose.SCORE})
 # Rounds that have a deadline of their own, beside that of a grant or a lease.
 ON_THE_SIDE = frozenset({*APPEALS, *ADVISORY})
 # Rounds in which silence may count as consent, so that delivery must be on record.

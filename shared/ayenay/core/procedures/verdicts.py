@@ -57,7 +57,7 @@ def _vote(
     proposal: Proposal, round: Round, overdue: bool, directory: Directory, now: datetime, precedents: Precedents
 ) -> Consequence | None:
     rule = proposal.opened.rule
-    if rule.shadow or not rule.takes_votes:
+    if rule.advisory or not rule.takes_votes:
         return _by_policy(proposal)
     overriding, is_lazy = round.purpose is Purpose.OVERRIDE, round.purpose is Purpose.LAZY
     episode = directory.degraded(rule.council) if directory.modes and not overriding else None
@@ -95,6 +95,9 @@ def _by_policy(proposal: Proposal) -> VerdictReached:
         return VerdictReached(
             proposal.id, State.APPROVED, Basis.SHADOW, "its rule is in shadow mode, and binds nothing", {}
         )
+    if rule.acts_first:
+        why = "its rule lets it run first, and the vote will only score what was done"
+        return VerdictReached(proposal.id, State.APPROVED, Basis.EXECUTE_THEN_VOTE, why, {})
     if rule.procedure is Procedure.NONE:
         return VerdictReached(proposal.id, State.APPROVED, Basis.POLICY, "policy needs no vote for it", {})
     return VerdictReached(proposal.id, State.REJECTED, Basis.POLICY, "policy denies this action", {})

@@ -11,6 +11,8 @@ from ayenay.wire.words import Choice, Roster, Terms, Weighting
 MORE_THAN_HALF = ">1/2"
 # A confidence has at most six decimals, so it is a whole number of millionths.
 CERTAIN = 1_000_000
+# Earned weights are in thousandths.
+EARNED_UNIT = 1000
 
 
 class Weighing(Struct, frozen=True):
