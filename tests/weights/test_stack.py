@@ -8,6 +8,7 @@ from structlog.testing import capture_logs
 
 from ayenay import Error, Vote
 from ayenay.wire.quorum import ShowBallot
+from ayenay_services.local.catalog import SERVICES
 from tests.support import ledgers
 from tests.support.deployment import eventually, refused
 
@@ -125,11 +126,14 @@ async def test_the_default_mode_is_on_the_record_and_a_gate_waits_for_a_person(d
     await bot.claim(gated.id, {})
 
 
-async def test_apply_and_start_up_list_the_actions_with_no_real_gate(deployment):
+async def test_apply_start_up_and_doctor_list_the_actions_with_no_real_gate(deployment):
     applied = await deployment.cli("policy", "apply", "-", stdin=POLICY.encode())
     with capture_logs() as logs:
-        await deployment.start_services("roster")
+        await deployment.start_services(*SERVICES)
 
     listed = [line.strip() for line in applied.out[applied.out.index("No real gate:") :].splitlines()]
     assert listed == ["No real gate:", *UNGATED, "No real gate, but read-only:", "read (rule 5, no vote)"]
     assert next(each["actions"] for each in logs if each["event"] == "these actions have no real gate") == UNGATED
+    gates = [check for check in (await deployment.cli("doctor", "--json")).json["checks"] if check["name"] == "gates"]
+    assert [check["finding"].partition(": ")[2] for check in gates] == [*UNGATED, "read (rule 5, no vote)"]
+    assert [check["result"] for check in gates] == ["ok", "warn", "ok", "ok", "ok"]

@@ -99,8 +99,11 @@ async def _check_governance(me: Client) -> AsyncIterator[Check]:
         yield Check("policy", "warn", warning, "`ayenay policy apply`, or `ayenay member add`")
     if not policy.warnings:
         yield Check("policy", "ok", f"version {policy.version} fits today's members")
-    for rule in ungated_in_words(policy.ungated, read_only=False):
-        yield Check("gates", "warn", f"no real gate: {rule}", "if it should wait for approval, give it an active vote")
+    # Shadow mode is a trial that is meant to end. The others are the policy's lasting choice.
+    for rule in policy.ungated:
+        for words in ungated_in_words([rule], read_only=False):
+            remedy = "`ayenay shadow`, then make it bind" if rule.why == "shadow" else ""
+            yield Check("gates", "warn" if remedy else "ok", f"no real gate: {words}", remedy)
     if reads := ungated_in_words(policy.ungated, read_only=True):
         yield Check("gates", "ok", f"no real gate, but read-only: {', '.join(reads)}")
     for name, council in health.items():
