@@ -44,3 +44,9 @@ async def deployment(home):
     async with Deployment(home) as deployment:
         deployment.services = await deployment.start_services(*SERVICES, channels={"team": Channel()})
         yield deployment
+
+
+@pytest.fixture
+async def gateway(deployment):
+    """The URL of a gateway on the deployment. It may be asked at once."""
+    return await deployment.start_gateway()

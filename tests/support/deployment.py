@@ -3,12 +3,15 @@
 import asyncio
 import json
 import os
+import socket
 import time
 from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 
 import asyncpg
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 import ayenay
 from ayenay.wire.entries import decode_entry
@@ -86,6 +89,16 @@ class Deployment:
         exits = await self.exits.enter_async_context(AsyncExitStack())
         await host.start(names, settings, exits)
         return exits
+
+    async def start_gateway(self, **settings):
+        # The port stays ours meanwhile, since the gateway shares its own.
+        reserved = self.exits.enter_context(socket.socket())
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        reserved.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        await self.start_services("gateway", http=url, **settings)
+        self.home.endpoints_file.write_bytes(msgspec.json.encode(replace(self.endpoints, http=url)))
+        return url
 
     async def connect(self, name, timeout=60, **options):
         """Patient enough for a service to restart on a busy machine."""

@@ -36,4 +36,5 @@ SERVICES = {
         [subjects.request("*", f"{OFFER_TOPIC}.>"), subjects.to(INTENT, ">")],
         redacts=True,
     ),
+    "gateway": Rights([subjects.via_gateway("*", ">")], [subjects.to("*", ">")]),
 }

@@ -29,7 +29,8 @@ def with_local_defaults(settings: Settings) -> Settings:
     if not any(named.values()):
         home = Home()
         local = home.endpoints()
-        return replace(settings, url=local.nats, postgres=local.postgres, redis=local.redis, secrets=home.secrets)
+        servers = {"url": local.nats, "postgres": local.postgres, "redis": local.redis}
+        return replace(settings, **servers, secrets=home.secrets, http=settings.http or local.http)
     if missing := [f"AYENAY_{name.upper()}" for name, value in named.items() if not value]:
         raise Error(Code.BAD_SETTINGS, f"set {', '.join(missing)} too, or none of the four to use the local stack")
     for name, schemes in _SCHEMES.items():

@@ -74,7 +74,8 @@ class Root(msgspec.Struct):
     def identity(self, service: str) -> Identity:
         name, own = broker_name(service), self.services[service]
         publish = ["_INBOX.>", subjects.to("*", "refused"), subjects.request(name, ">"), subjects.SEEN]
-        subscribe = [subjects.request("*", f"{service}.>"), subjects.replies(name) + ">", subjects.EVENTS]
+        requests = [way("*", f"{service}.>") for way in (subjects.request, subjects.via_gateway)]
+        subscribe = [*requests, subjects.replies(name) + ">", subjects.EVENTS]
         rights = permissions(publish + SERVICES[service].publish, subscribe + SERVICES[service].subscribe)
         creds = Credentials(own.seed, issue(self.account, "user", public_key(own.seed), name, rights)).text()
         wall_key = self.wall_key if SERVICES[service].redacts else b""

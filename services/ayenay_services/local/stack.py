@@ -138,6 +138,7 @@ class Stack:
             "AYENAY_URL": self.endpoints.nats,
             "AYENAY_POSTGRES": f"postgresql://{HOST}:{self._ports['postgres']}/ayenay",
             "AYENAY_REDIS": self.endpoints.redis,
+            "AYENAY_HTTP": str(self.endpoints.http),
             "AYENAY_SECRETS": str(self.home.secrets),
         }
 
@@ -261,6 +262,7 @@ def _endpoints(root: Root, ports: dict[str, int]) -> Endpoints:
         postgres=f"postgresql://{DATABASE_OWNER}:{root.postgres_password}@{HOST}:{ports['postgres']}/ayenay",
         redis=f"redis://:{root.redis_password}@{HOST}:{ports['redis']}",
         admin=root.founder.name,
+        http=f"http://{HOST}:{ports['http']}",
     )
 
 
@@ -268,8 +270,8 @@ def _choose_ports(home: Home) -> dict[str, int]:
     """The same as last time if they are free, so that running agents find the stack again."""
     last = home.endpoints() if home.endpoints_file.exists() else None
     ports: dict[str, int] = {}
-    for name in SERVERS:
-        port = urlsplit(getattr(last, name)).port if last else None
+    for name in (*SERVERS, "http"):
+        port = urlsplit(getattr(last, name) or "").port if last else None
         while port is None or port in ports.values() or not _is_free(port):
             port = random.SystemRandom().choice(_PORTS)
         ports[name] = port

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from datetime import datetime
 
 from msgspec import Struct
@@ -14,6 +15,8 @@ from ayenay_services.platform.statements import Piece, columns
 
 # Attachments by their digests.
 Texts = Mapping[str, Attachment]
+# The way by which the request in hand came, unless that was straight from its member.
+VIA: ContextVar[str | None] = ContextVar("via", default=None)
 
 # A replica that froze after its read has judged deadlines by a stale time. Its entries then take a number that is
 # in use, which fails the write. Any other constraint would quote the row, sealed or not, in Postgres's log.
@@ -42,13 +45,14 @@ class Batch:
         self.now = now
         self.directory = directory
         self.next_seq = first_seq
+        self.via: str | None = None
         self.started_ns = time.time_ns()
         self.entries: list[tuple[Entry, bytes]] = []
         self._attachments: list[tuple[int, str, str, bytes]] = []
 
     def append(self, event: AnyEvent, texts: Texts | None = None) -> tuple[Entry, bytes]:
         """Number and encode an event, and store `texts` with it."""
-        entry = Entry(self.next_seq, self.now, event)
+        entry = Entry(self.next_seq, self.now, event, self.via)
         written = entry, encode_entry(entry)
         self.entries.append(written)
         if texts:

@@ -16,10 +16,11 @@ from ayenay.client import tracing
 from ayenay.client.broker import UNREADABLE, Headers
 from ayenay.client.link import Link
 from ayenay.core import limits, values
-from ayenay.core.names import NAME, suggestion
+from ayenay.core.names import GATEWAY, NAME, suggestion
 from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error, Failure
 from ayenay.wire.request import Request
+from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.rates import Rates
 
 log = structlog.get_logger()
@@ -52,7 +53,7 @@ class Bus:
         self._rates = rates
         self._routes: dict[str, tuple[Callable[[bytes], Any], Handler]] = {}
         self._tailed: dict[str, tuple[Callable[[bytes], Any], Callable[[str, Any, str], Awaitable[Any]]]] = {}
-        self._subscription: Subscription | None = None
+        self._subscriptions: list[Subscription] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._weights: Counter[str] = Counter()
         self._weight = 0
@@ -70,16 +71,16 @@ class Bus:
 
     async def listen(self) -> None:
         """Replicas share the requests."""
-        subject = subjects.request("*", f"{self._service}.>")
-        self._subscription = await self.link.nats.listen(subject, self._receive, queue=self._service)
+        for subject in (way("*", f"{self._service}.>") for way in (subjects.request, subjects.via_gateway)):
+            self._subscriptions.append(await self.link.nats.listen(subject, self._receive, queue=self._service))
         await self.link.nats.flush()
 
     async def drain(self) -> None:
         """Take no more requests, and finish those in hand."""
         with suppress(TimeoutError, nats.errors.Error):
             async with asyncio.timeout(_DRAIN_S):
-                if self._subscription and self.link.nats.is_connected:
-                    await self._subscription.drain()  # type: ignore[no-untyped-call]
+                for subscription in self._subscriptions if self.link.nats.is_connected else ():
+                    await subscription.drain()  # type: ignore[no-untyped-call]
                 while self._tasks:
                     await asyncio.wait(self._tasks)
 
@@ -102,29 +103,36 @@ class Bus:
         task.add_done_callback(self._tasks.discard)
 
     def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
-        _, _, _, sender, verb = subject.split(".", 4)
-        if not NAME.fullmatch(sender.removeprefix("_")):
+        _, _, way, sender, verb = subject.split(".", 4)
+        # The gateway speaks for members, and never for a service.
+        if via := way == "via":
+            sender, verb = verb.split(".", 1)
+        if not NAME.fullmatch(sender if via else sender.removeprefix("_")):
             return
         if (now := self._loop.time()) >= self._tell_at.get(sender, 0) and verb not in _UNTOLD:
             self._tell_at[sender] = now + _TELL_EVERY_S
             self.spawn(self.publish(subjects.SEEN, sender.encode()))
         weight = _REQUEST_WEIGHT + len(data)
         try:
-            self._admit(sender, inbox, len(data), headers, weight)
+            self._admit(sender, GATEWAY if via else sender, inbox, len(data), headers, weight)
         except Error as error:
             foreign = error.code == Code.FOREIGN_REPLY
             self.spawn(self.publish(subjects.to(sender, "refused") if foreign else inbox, _failure(error)))
             return
         self._weights[sender] += weight
         self._weight += weight
-        self.spawn(self._serve(sender, verb, inbox, data, headers, weight))
+        self.spawn(self._serve(sender, via, verb, inbox, data, headers, weight))
 
-    def _admit(self, sender: str, inbox: str, size: int, headers: Headers, weight: int) -> None:
+    def _admit(self, sender: str, publisher: str, inbox: str, size: int, headers: Headers, weight: int) -> None:
         # The broker does not check a reply subject, so a member could have us publish as another.
-        if not inbox.startswith(subjects.replies(sender)) or len(inbox) > _INBOX_LENGTH or not _INBOX.fullmatch(inbox):
+        if (
+            not inbox.startswith(subjects.replies(publisher))
+            or len(inbox) > _INBOX_LENGTH
+            or not _INBOX.fullmatch(inbox)
+        ):
             raise Error(
                 Code.FOREIGN_REPLY,
-                f"a request's reply subject must lie under {subjects.replies(sender)}>, in at most {_INBOX_LENGTH}"
+                f"a request's reply subject must lie under {subjects.replies(publisher)}>, in at most {_INBOX_LENGTH}"
                 " printable ASCII characters, with no wildcard or empty token",
             )
         if headers is UNREADABLE:
@@ -135,7 +143,11 @@ class Bus:
         if self._weights[sender] + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT:
             raise Error(Code.BUSY, f"{self._service} has too many requests in hand")
 
-    async def _serve(self, sender: str, verb: str, inbox: str, data: bytes, headers: Headers, weight: int) -> None:
+    async def _serve(
+        self, sender: str, via: bool, verb: str, inbox: str, data: bytes, headers: Headers, weight: int
+    ) -> None:
+        if via:
+            VIA.set("gateway")
         try:
             if headers and (parent := headers.get(subjects.TRACE_HEADER)):
                 known = verb in self._routes or _head(verb) in self._tailed

@@ -13,6 +13,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from typing import Any, Generic, Protocol, TypeVar
 
 import asyncpg
@@ -22,7 +23,7 @@ from msgspec import Struct
 from ayenay.core.directory import Directory
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform import statements
-from ayenay_services.platform.batch import Batch
+from ayenay_services.platform.batch import VIA, Batch
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.statements import Piece
@@ -63,6 +64,7 @@ class _Command(Struct):
     want: Any
     step: Callable[[Any], Any]
     answer: asyncio.Future[Any]
+    via: str | None
 
 
 class _Again(Exception):
@@ -92,9 +94,11 @@ class Journal(Generic[Want, State]):
         before it appends, which fails no other command.
         """
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Command(want, step, answer))
+        self._queue.append(_Command(want, step, answer, VIA.get()))
         if self._writer is None or self._writer.done():
-            self._writer = asyncio.create_task(self._drain())
+            # It serves many requests, and what follows its commits belongs to none of them.
+            (context := copy_context()).run(VIA.set, None)
+            self._writer = asyncio.create_task(self._drain(), context=context)
         return answer
 
     async def _drain(self) -> None:
@@ -119,7 +123,7 @@ class Journal(Generic[Want, State]):
         while self._queue and len(commands) < _BATCH_COMMANDS and self._queue[0].want in wants:
             commands.append(self._queue.popleft())
         state = self._store.state(batch, loaded)
-        results = [_run(command, state) for command in commands]
+        results = [_run(command, state, batch) for command in commands]
         if not (batch.entries or taking_turns):
             # Only a write shows that the read is still true, so those that came after it began get their own.
             self._queue.extendleft(reversed(commands[len(wants) :]))
@@ -151,7 +155,8 @@ class Journal(Generic[Want, State]):
             await self._directories.reload(db)
 
 
-def _run(command: _Command, state: Any) -> Any:
+def _run(command: _Command, state: Any, batch: Batch) -> Any:
+    batch.via = command.via
     try:
         return command.step(state)
     except Error as refusal:

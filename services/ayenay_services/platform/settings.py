@@ -136,6 +136,9 @@ class Settings(Struct, frozen=True):
     redis: str | None = None
     # The folder with one file of secrets for each service.
     secrets: Path | None = None
+    # Where the gateway listens, such as http://127.0.0.1:8080, and the address by which people reach it.
+    http: str | None = None
+    public_url: str | None = None
     log_level: LogLevel = LogLevel.INFO
     channels: dict[str, Channel] = {}
     # By member.
@@ -147,12 +150,16 @@ class Settings(Struct, frozen=True):
     arbiter: Model | None = None
 
     def __post_init__(self) -> None:
+        if self.http and not (_is_plain_url(self.http) and urlsplit(self.http).port):
+            raise ValueError("http must be a URL with a port, such as http://127.0.0.1:8080")
+        if self.public_url and not _is_plain_url(self.public_url):
+            raise ValueError("public_url must be an http:// or https:// URL, with no user, password or query")
         for name, agent in self.agents.items():
             check_name("member", name, "agents: ")
             limits.check_text(f"agents.{name}.standard", agent.standard, _STANDARD_BYTES)
 
 
-_FROM_ENVIRONMENT = ("url", "postgres", "redis", "secrets", "log_level")
+_FROM_ENVIRONMENT = ("url", "postgres", "redis", "secrets", "http", "public_url", "log_level")
 
 
 def load_settings(path: Path | None) -> Settings:

@@ -19,6 +19,7 @@ class Endpoints(msgspec.Struct, frozen=True):
     postgres: str
     redis: str
     admin: str
+    http: str | None = None
 
 
 class Home:

@@ -92,12 +92,14 @@ class Link:
 
     async def call(self, request: Request[Reply], timeout_s: float | None = None, verb: str = "") -> Reply:
         """Send a request until it is answered or refused. Every request is safe to repeat."""
+        return await self.call_at(subjects.request(self.name, verb or request.verb), request, timeout_s)
+
+    async def call_at(self, subject: str, request: Request[Reply], timeout_s: float | None = None) -> Reply:
         try:
             payload = _encode(request)
         except UnicodeError:
             raise Error(Code.MALFORMED, "the request holds text that is not valid Unicode") from None
         limits.check_size("the request", len(payload), limits.REQUEST_BYTES)
-        subject = subjects.request(self.name, verb or request.verb)
         give_up_at = time.monotonic() + (timeout_s or self._timeout_s)
         attempt_s, pause_s = _FIRST_ATTEMPT_S, 0.02
         while True:

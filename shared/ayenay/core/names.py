@@ -14,6 +14,7 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 TRIGGER = "_trigger"
 RATIFIER = "_ratifier"
 INTENT = "_intent"
+GATEWAY = "_gateway"
 ACTION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,199}")
 
 

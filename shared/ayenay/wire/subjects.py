@@ -15,6 +15,11 @@ def request(member: str, verb: str) -> str:
     return f"{ROOT}.req.{member}.{verb}"
 
 
+def via_gateway(member: str, verb: str) -> str:
+    """Where the gateway, and nobody else, sends a request that is handled as `member`'s."""
+    return f"{ROOT}.via.gateway.{member}.{verb}"
+
+
 def event(kind: str) -> str:
     return f"{ROOT}.events.{kind}"
 

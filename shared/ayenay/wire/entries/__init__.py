@@ -155,12 +155,14 @@ AnyEvent = (
 )
 
 
-class Entry(Struct, frozen=True):
+class Entry(Struct, frozen=True, omit_defaults=True):
     """One line of the ledger. `seq` counts from 0 with no gaps, and `at` is the database's time."""
 
     seq: int
     at: datetime
     event: AnyEvent
+    # `gateway`, if the request that led to it came that way.
+    via: str | None = None
 
 
 # Only a service encodes an entry. Everyone else hashes the bytes that they were given.

@@ -1,0 +1,20 @@
+"""Puts the API and the console together."""
+
+from litestar import Litestar
+from litestar.datastructures import State
+
+from ayenay_services.gateway.members import Members
+from ayenay_services.platform.runtime import Runtime
+
+
+class Gateway:
+    """What every route is given, as `state.gateway`."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.members = Members(runtime.bus.link)
+        self.public_url = str(runtime.settings.public_url or runtime.settings.http).rstrip("/")
+
+
+def build(gateway: Gateway) -> Litestar:
+    return Litestar([], state=State({"gateway": gateway}), logging_config=None)

@@ -1,0 +1,35 @@
+"""A client for each member, all on the gateway's one connection."""
+
+import asyncio
+
+from ayenay.client.client import Client
+from ayenay.client.link import Link
+from ayenay.wire import subjects
+from ayenay.wire.request import Reply, Request
+
+
+class _OnBehalf(Link):
+    """Services handle its requests as the member's, and record them as by way of the gateway."""
+
+    def __init__(self, own: Link, member: str) -> None:
+        self._own = own
+        self.name, self.credentials = member, own.credentials
+        self.nats, self.on_reconnect = own.nats, own.on_reconnect
+
+    async def open(self) -> "_OnBehalf":
+        return self
+
+    async def call(self, request: Request[Reply], timeout_s: float | None = None, verb: str = "") -> Reply:
+        return await self._own.call_at(subjects.via_gateway(self.name, verb or request.verb), request, timeout_s)
+
+
+class Members:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._clients: dict[str, asyncio.Task[Client]] = {}
+
+    async def client(self, member: str) -> Client:
+        """The caller must have made sure that it speaks for `member`."""
+        if member not in self._clients:
+            self._clients[member] = asyncio.create_task(Client(_OnBehalf(self._link, member)).open())
+        return await asyncio.shield(self._clients[member])

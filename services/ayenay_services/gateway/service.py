@@ -1,0 +1,13 @@
+"""Serves HTTP in the services' own event loop, if the settings name an address."""
+
+from ayenay_services.platform.runtime import Runtime
+
+
+async def wire_up(runtime: Runtime) -> None:
+    if runtime.settings.http is None:
+        return
+    from ayenay_services.gateway.app import Gateway, build
+    from ayenay_services.gateway.server import serving
+
+    gateway = Gateway(runtime)
+    await runtime.exits.enter_async_context(serving(build(gateway), runtime.settings.http))
