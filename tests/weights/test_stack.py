@@ -36,7 +36,10 @@ UNGATED = [
 @pytest.fixture
 async def members(deployment):
     await deployment.admin.apply_policy(POLICY)
-    await deployment.sql("INSERT INTO trust.weights VALUES ('ash', 2200), ('birch', 400)")
+    await deployment.sql(
+        "INSERT INTO trust.accounts (member, weight, prior_alpha, prior_beta, alpha, beta, day, record)"
+        " VALUES ('ash', 2200, 2, 2, 2, 2, 0, ''), ('birch', 400, 2, 2, 2, 2, 0, '')"
+    )
     return [*await deployment.council(), await deployment.member("bot")]
 
 
@@ -44,7 +47,7 @@ async def test_earned_weights_are_frozen_sealed_shown_and_cannot_be_forged(deplo
     ash, birch, cedar, bot = members
     assert "ash 2.2, birch 0.4, cedar 0" in (await deployment.cli("policy", "explain", "earned")).out
     id = (await bot.propose("earned")).id
-    await deployment.sql("UPDATE trust.weights SET weight = 9000 WHERE member = 'birch'")
+    await deployment.sql("UPDATE trust.accounts SET weight = 9000 WHERE member = 'birch'")
     await ash.vote(id, "approve")
     await birch.vote(id, "reject")
     assert (await deployment.admin.decision(id)).weighed == []
