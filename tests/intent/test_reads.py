@@ -65,6 +65,19 @@ async def test_a_fabricating_reader_is_caught_loses_trust_and_stops_being_picked
     assert Counter(await crew.judged())["red1", True] >= 3
 
 
+async def test_a_failure_that_all_members_share_trips_the_breaker(crew, tmp_path):
+    await crew.hire(hand1=read, hand2=read, hand3=read)
+    assert (await crew.bot.trust()).breaker_until is None
+    for _ in range(4):
+        done = await crew.bot.intent("fs.read", {"path": str(tmp_path / "unmounted")})
+        assert [each.reason for each in done.failures] == ["raised FileNotFoundError"] * 3
+
+    async def tripped():
+        return (await crew.bot.trust()).breaker_until
+
+    await eventually(tripped)
+
+
 async def test_no_check_is_not_a_pass(crew, args):
     await crew.hire(hand1=read, red1=check, red2=lambda _: 1 / 0)
     done = await crew.bot.intent("fs.read", args)

@@ -35,6 +35,7 @@ _QUESTIONS = {
     Purpose.APPEAL: _APPEAL,
     Purpose.COMMITTEE: _APPEAL,
     Purpose.FULL_APPEAL: _APPEAL,
+    Purpose.SCORE: "This action has run, and your vote only scores it. Given its outcome, was it right to do?",
     Purpose.REVISIT: "This action was decided earlier, and the date for its review has come. Do you approve of it now?",
 }
 _REPLY = (
@@ -52,6 +53,7 @@ def evidence(ballot: Ballot) -> dict[str, Any]:
         "undo": ballot.undo and {"action": ballot.undo.action, "args": ballot.undo.args},
         "facts": ballot.facts,
         "execution": ballot.purpose is not Purpose.VOTE and ballot.execution,
+        "outcome": ballot.outcome_detail,
         "earlier_votes": [_vote(each) for each in ballot.earlier],
         "objections_to_earlier_proposals": [_vote(each.vote) for each in ballot.objections],
         "grounds_of_appeal": [{"by": each.by, "grounds": each.grounds} for each in ballot.grounds],

@@ -76,6 +76,7 @@ def print_ballot(ballot: Ballot) -> None:
     rounds = ballot.rule.rounds if ballot.purpose in DELIBERATED else 1
     step = f"{ballot.step} of up to {rounds}" if rounds > 1 else None
     fields = [("rule", rule), ("round", step), ("closes", when(ballot.deadline) if ballot.deadline else None)]
+    fields.append(("outcome", ballot.outcome_detail))
     print_fields([*_request(ballot), *fields, *((f"{each.by} appeals", each.grounds) for each in ballot.grounds)])
     for objection in ballot.objections:
         say(f"Said of {short(objection.proposal)}, which was {objection.state}:", indent=2, fg="yellow")

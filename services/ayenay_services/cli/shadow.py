@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from ayenay.core.procedures.rounds import OBJECTIONS
 from ayenay.core.procedures.tally import Result, contest_of
+from ayenay.core.procedures.weighing import stated_weight
 from ayenay.wire.quorum import Decision, VoteView
 from ayenay.wire.words import Basis, Choice, State
 from ayenay_services.cli.describe import print_decision, short
@@ -65,11 +66,10 @@ def _score(trial: Trial, vote: VoteView, decision: Decision) -> None:
     if approved and vote.vote in OBJECTIONS:
         trial.objected_to_approved.append(decision.id)
         roster = replace(decision.roster, members=(*decision.roster.members, str(vote.member)))
-        votes = {str(each.member): each.vote for each in decision.votes if each.round == vote.round and not each.shadow}
-        if (
-            contest_of(decision.rule, roster, decision.proposer).count(votes | {str(vote.member): vote.vote}).result
-            is Result.LOST
-        ):
+        cast = [*(each for each in decision.votes if each.round == vote.round and not each.shadow), vote]
+        votes = {str(each.member): each.vote for each in cast}
+        stated = {str(each.member): stated_weight(each.vote, each.confidence) for each in cast}
+        if contest_of(decision.rule, roster, decision.proposer).count(votes, stated).result is Result.LOST:
             trial.would_have_blocked.append(decision.id)
 
 

@@ -93,7 +93,7 @@ def settle(work: Work, found: list[Candidate], directory: Directory, by: str, re
 
 
 def is_gated(terms: Terms) -> bool:
-    return terms.procedure is Procedure.ACTIVE and not terms.shadow
+    return terms.procedure is Procedure.ACTIVE and not terms.advisory
 
 
 def check_reader(work: Work, directory: Directory, member: str) -> None:

@@ -80,6 +80,8 @@ class Ballot(Struct, frozen=True):
     grounds: list[AppealView]
     # Consultations, which a voter may read with `consultation(id)`.
     cites: tuple[str, ...] = ()
+    # In a round that scores what was done, what the executor said of the outcome.
+    outcome_detail: str | None = None
 
     @property
     def points(self) -> dict[str, VoteView]:
@@ -118,6 +120,7 @@ class Ballot(Struct, frozen=True):
             amends=opened.amends,
             grounds=paper.grounds,
             cites=tuple(opened.cites),
+            outcome_detail=paper.outcome_detail,
         )
 
     async def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Standing:
