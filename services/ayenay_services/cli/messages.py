@@ -2,6 +2,7 @@
 
 import click
 
+from ayenay.core.describing import gate_review
 from ayenay.wire.tone import Message, MessageState, Review
 from ayenay.wire.words import MessageKind
 from ayenay_services.cli.describe import short, when
@@ -65,16 +66,5 @@ def _print_message(message: Message) -> None:
 
 
 def _print_review(headline: str, review: Review, text: str) -> None:
-    """What the wall found is never shown."""
-    start, end = review.span or (0, 0)
-    how = "degraded to the floor" if review.degraded else "failed closed" if review.failed_closed else "sent unreviewed"
-    basis = "the floor alone; no model is configured" if review.basis == "floor" else f"the {review.basis}"
     say(headline)
-    print_fields(
-        [
-            ("review", f"{how} ({review.fault})" if review.fault else f"by {basis}"),
-            ("rule", f"{review.rule}, at characters {start} to {end}" if review.rule else None),
-            ("found", None if review.basis == "wall" else text[start:end]),
-            ("issue", review.issue),
-        ]
-    )
+    print_fields(gate_review(review, text))

@@ -5,6 +5,7 @@ import asyncio
 import click
 from msgspec.structs import asdict
 
+from ayenay.core.describing import WAITS_FOR, budget_left
 from ayenay.wire.degraded import BudgetView, Oversight
 from ayenay.wire.health import CouncilHealth
 from ayenay.wire.roster import CouncilView
@@ -13,13 +14,6 @@ from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import coloured, print_fields, print_json, print_table, say
 
 _ALERTS_SHOWN = 5
-_WAITS_FOR = {
-    "restoration": "its council to be restored",
-    "council": "the council",
-    "person": "a person",
-    "undo": "its undo",
-    "outcome": "its outcome",
-}
 
 
 @command()
@@ -59,8 +53,7 @@ def _print_council(name: str, council: CouncilView, health: CouncilHealth, budge
     ]
     fields.append(("approvers", ", ".join(council.approvers)))
     if budget:
-        used = "".join(f"; {proposer} has {left} left" for proposer, left in budget.left.items())
-        fields.append(("budget", f"{budget.decisions} decisions for each proposer{used}; it ends {when(budget.until)}"))
+        fields.append(("budget", f"{budget_left(budget)}; it ends {when(budget.until)}"))
     if health.unreachable and health.next_check:
         fields.append(("next check", when(health.next_check)))
     print_fields(fields)
@@ -81,7 +74,7 @@ def _print_oversight(oversight: Oversight) -> None:
                     each.proposer,
                     each.ratification,
                     each.undo or "",
-                    _WAITS_FOR[each.waits_for],
+                    WAITS_FOR[each.waits_for],
                 ]
                 for each in oversight.unsettled
             ),

@@ -2,53 +2,28 @@
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import click
-import msgspec
 
-_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=str).encode
-_COLOURS = {
-    "green": ("approve", "approved", "succeeded", "ok", "standard", "ratified"),
-    "red": ("reject", "rejected", "failed", "unknown", "revoked", "fail", "degraded", "overdue"),
-    "yellow": ("request_changes", "abstain", "pending", "escalated", "claimed", "warn", "deferred", "provisional"),
-}
-_COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
-# Python calls these printable, but a terminal draws nothing for them: fillers and variation selectors.
-_INVISIBLE = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
-)
+from ayenay.core.legible import COLOUR_OF, compact_json, escaped
+from ayenay.core.legible import json_text as json_text
+from ayenay.core.legible import safe as safe
+
 _NARROWEST = 10
 
 
-def json_text(value: Any) -> str:
-    return msgspec.json.format(_encode(value), indent=0).decode()
-
-
 def print_json(value: Any) -> None:
-    sys.stdout.buffer.write(_escaped(_encode(value).decode(), json.dumps).encode() + b"\n")
+    sys.stdout.buffer.write(escaped(compact_json(value), json.dumps).encode() + b"\n")
     sys.stdout.flush()
 
 
 def print_json_error(code: str, message: str) -> None:
     # A message may quote an argument that was not UTF-8.
     print_json({"error": {"code": code, "message": message.encode(errors="backslashreplace").decode()}})
-
-
-def safe(text: object) -> str:
-    """One line, with every character that would not show as itself written as an escape."""
-    return _escaped(str(text), ascii)
-
-
-def _escaped(text: str, quote: Callable[[str], str]) -> str:
-    def shows(part: str) -> bool:
-        return part.isprintable() and not _INVISIBLE.search(part)
-
-    return text if shows(text) else "".join(each if shows(each) else quote(each)[1:-1] for each in text)
 
 
 def say(text: str = "", *, indent: int = 0, err: bool = False, **style: Any) -> None:
@@ -59,7 +34,7 @@ def say(text: str = "", *, indent: int = 0, err: bool = False, **style: Any) -> 
 
 
 def coloured(word: str) -> str:
-    return click.style(safe(word), fg=_COLOUR_OF[word]) if word in _COLOUR_OF else safe(word)
+    return click.style(safe(word), fg=COLOUR_OF[word]) if word in COLOUR_OF else safe(word)
 
 
 def print_fields(fields: Iterable[tuple[str, str | None]], indent: int = 2) -> None:
@@ -110,7 +85,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     filled = [index for index in range(len(headings)) if not cells or any(row[index] for row in cells)]
     table = Table(*(Column(headings[index], overflow="fold") for index in filled), box=None, pad_edge=False)
     for row in cells:
-        table.add_row(*(Text(row[index], style=_COLOUR_OF.get(row[index], "")) for index in filled))
+        table.add_row(*(Text(row[index], style=COLOUR_OF.get(row[index], "")) for index in filled))
     unfolded = sum(max(map(cell_len, column)) + 2 for column in zip(headings, *cells, strict=True))
     console = Console(width=min(_columns(), unfolded))
     with console.capture() as captured:
