@@ -1,23 +1,18 @@
 """The client's calls on members and policy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import UNSET, UnsetType
 
 from ayenay.client.link import Link
+from ayenay.client.proposing import Names, listed
 from ayenay.core import limits, values
 from ayenay.wire import roster
 from ayenay.wire.request import Reply, Request
 from ayenay.wire.roster import Enrolment, Explanation, PolicyView
 from ayenay.wire.words import Keys, Member
-
-Names = Iterable[str]
-
-
-def listed(names: Names) -> Any:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 class Administration(ABC):

@@ -8,9 +8,9 @@ from typing import TypedDict, Unpack
 import msgspec
 
 from ayenay.client import tracing
-from ayenay.client.administration import Names, listed
 from ayenay.client.answerer import Reply, as_request, give
 from ayenay.client.link import Link
+from ayenay.client.proposing import Names, listed
 from ayenay.client.serving import watch
 from ayenay.wire import consult
 from ayenay.wire.consult import Advice, Consultation, Given, Inquiry, Question

@@ -10,10 +10,11 @@ from typing import Any, ParamSpec, TypeVar, cast
 from ayenay.client import tracing
 from ayenay.client.blocking import block_on, in_background
 from ayenay.client.broker import log
-from ayenay.client.client import Args, Client
+from ayenay.client.client import Client
 from ayenay.client.granting import require_grant
 from ayenay.client.home import Creds, locate
 from ayenay.client.link import Link
+from ayenay.client.proposing import Args
 from ayenay.core.names import check_action
 from ayenay.wire.errors import Error
 
