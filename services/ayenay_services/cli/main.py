@@ -54,6 +54,8 @@ COMMANDS = {
     "Govern": {
         "member": ("members", "Enrol, list, change and revoke members."),
         "policy": ("policy", "Apply, show and explain the policy."),
+        "trust": ("trust", "Show whom to believe, and why. Replay a history of votes."),
+        "judge": ("trust", "Say, with hindsight, whether a proposal was good or bad."),
         "shadow": ("shadow", "Report what rules and members in shadow mode would have blocked."),
     },
     "Prove": {

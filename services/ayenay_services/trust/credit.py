@@ -56,9 +56,9 @@ def find(event: AnyEvent, proposal: Proposal) -> Finding | None:
     match event:
         case entries.OutcomeReported() if not (read or event.by.startswith("_")):
             return _from_outcome(event, proposal)
-        case entries.ResultsJudged() if event.performers and not read:
+        case entries.ResultsJudged() if event.performers and event.checkers and not read:
             good = any(event.performers.values())
-            news = "the work held" if good else "the work failed or was refuted"
+            news = f"the red team {'confirmed' if good else 'refuted'} the work"
             voters = _voters(proposal, good, news, proposal.claim_seq)
             return Finding(Evidence.RED_TEAM, [each for each in voters if each.member not in event.checkers])
         case entries.ReviewConcluded() if event.basis is not ReviewBasis.SILENCE:
@@ -78,15 +78,16 @@ def find(event: AnyEvent, proposal: Proposal) -> Finding | None:
 def _from_outcome(event: entries.OutcomeReported, proposal: Proposal) -> Finding:
     good, news = event.outcome is Execution.SUCCEEDED, f"{event.by} reported that it {event.outcome}"
     voters = [each for each in _voters(proposal, good, news, proposal.claim_seq) if each.member != event.by]
+    # An intent's performer answers for its work when that is judged.
+    answerable = [] if proposal.opened.intent else [proposal.executor]
     if event.by not in (proposal.executor, proposal.opened.proposer):
-        return Finding(
-            Evidence.OUTCOME, [*voters, Credit(proposal.executor, "executor", good, 1.0, f"it acted, and {news}")]
-        )
+        acted = [Credit(name, "executor", good, 1.0, f"it acted, and {news}") for name in answerable]
+        return Finding(Evidence.OUTCOME, voters + acted)
     if good:
         # Claiming success is free, so it must not cost those who objected.
         return Finding(Evidence.SELF_REPORT, [each for each in voters if each.right], event.by)
     if harm := max((each.share for each in voters if not each.right), default=0):
-        voters.append(Credit(event.by, "executor", False, harm, "it reported that its own action failed"))
+        voters += [Credit(name, "executor", False, harm, "it reported that its action failed") for name in answerable]
     return Finding(Evidence.SELF_REPORT, voters, event.by)
 
 

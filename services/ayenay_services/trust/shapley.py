@@ -38,7 +38,7 @@ def affordable(margins: Sequence[int]) -> list[int]:
 def shapley(margins: Sequence[int], strict: bool = False) -> list[Fraction]:
     """Each voter's value, for up to 64 voters."""
     game = affordable(margins)
-    values = _values(tuple(sorted(game)), int(strict))
+    values = _values(tuple(sorted(game)), int(strict)) if game else {}
     return [values[margin] for margin in game]
 
 
@@ -52,8 +52,8 @@ def _values(game: tuple[int, ...], quota: int) -> dict[int, Fraction]:
     for k in range(1, size):
         reach[k, :, :-1] -= reach[k - 1, :, 1:]
     swings = reach[:size, :, 1] - reach[:size, :, 0]
-    if size:
-        swings[0] = reach[0, :, 1]
+    # The empty coalition never wins, whatever the quota.
+    swings[0] = reach[0, :, 1]
     orders = [math.factorial(k) * math.factorial(size - 1 - k) for k in range(size)]
     return {
         margin: Fraction(sum(ways * count for ways, count in zip(orders, counts, strict=True)), math.factorial(size))
