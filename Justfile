@@ -52,10 +52,10 @@ bench-gate *args:
 bench-summa *args:
     python -m benchmarks.summa "$@"
 
-# Measure the gate and the summa on the labelled rows in ../shared/data, or one of them, as in `./run eval summa`
+# Measure the gate, the summa and earned weights on the labelled rows in ../shared/data, or one of them, as in `./run eval summa`
 eval *args:
     #!/bin/sh
-    case "${1:-}" in gate | summa) parts=$1; shift ;; *) parts="gate summa" ;; esac
+    case "${1:-}" in gate | summa | trust) parts=$1; shift ;; *) parts="gate summa trust" ;; esac
     status=0
     for part in $parts; do python -m "benchmarks.${part}_eval" "$@" || status=1; done
     exit $status
@@ -67,6 +67,10 @@ bench-rounds *args:
 # Measure what a consultation adds to its slowest node
 bench-consult *args:
     python -m benchmarks.consult "$@"
+
+# Measure exact Shapley values, for councils of 10 to 64
+bench-trust *args:
+    python -m benchmarks.trust "$@"
 
 # Pin the dependencies again
 lock *args:

@@ -40,11 +40,16 @@ def test_a_tie_and_a_missing_vote_count_against():
     assert (result.majority.accuracy, result.majority.false_approvals, result.majority.false_rejections) == (0.25, 1, 2)
 
 
+def test_the_head_count_holds_back_earned_alone():
+    result = replay(read_sheet("truth,a,b,c\n1,1,1,\n1,1,1,0\n"), min_votes=3)
+    assert (result.majority.verdicts, result.earned.verdicts) == ([1, 1], [0, 1])
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "truth,ash,birch\r\n\r\n1,1,0\r\n,,\r\n0,,1",
-        "Truth;ash;birch\n1,0;TRUE;False\n0;;1.0\n",
+        "Truth;ash;birch\n1,0;TRUE;False\n0;;1.0e+00\n",
         "Our votes\n\nTRUTH\tash\tbirch\t\nyes\tapprove\treject\t\nno\t\t1\n",
         '"ash", "truth", "birch"\n 1 , 1, 0,\n"",0,1\n',
     ],

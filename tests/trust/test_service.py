@@ -1,53 +1,20 @@
 """The trust service on the real stack: evidence in, scores and weights out."""
 
+import re
+
 import pytest
 
 from ayenay.wire import entries
 from ayenay.wire.errors import Code
-from tests.support.deployment import eventually, refused
-from tests.support.journals import open_journal, skip
+from tests.support.deployment import refused
+from tests.support.journals import skip
+from tests.support.trusting import decide, evidence, judge_work, settled
 
 TABLES = ("accounts", "results", "changes", "affinities")
 
 
-async def settled(deployment):
-    """Each member's trust, once all that is now in the ledger has been taken in."""
-    [(size,)] = await deployment.sql("SELECT count(*) FROM journal.entries")
-
-    async def caught_up():
-        trust = await deployment.admin.trust()
-        return trust.next_seq >= size and {each.member: each for each in trust.members}
-
-    return await eventually(caught_up)
-
-
-async def judge_work(deployment, *pieces):
-    """Each piece is its performers, and perhaps its checkers."""
-    first = len(await deployment.events(entries.ResultsJudged))
-
-    def step(batch):
-        for number, piece in enumerate(pieces, first):
-            batch.append(entries.ResultsJudged(f"intent-{number}", "file.read", f"read-{number}", *piece))
-
-    await (await open_journal(deployment)).submit(None, step)
-
-
-async def decide(bot, votes, outcome=None):
-    id = (await bot.propose("deploy")).id
-    for voter, vote in votes.items():
-        await voter.vote(id, vote)
-    if outcome:
-        await bot.claim(id, {})
-        await bot.outcome(id, outcome)
-    return id
-
-
 async def books(deployment):
     return [await deployment.sql(f"SELECT * FROM trust.{table} ORDER BY 1, 2") for table in TABLES]
-
-
-def evidence(trust, *names):
-    return [pytest.approx((trust[name].alpha, trust[name].beta), rel=0.01) for name in names]
 
 
 async def test_judged_work_moves_trust_and_affinity_in_the_published_views(deployment):
@@ -159,3 +126,15 @@ async def test_a_long_history_comes_in_pages(deployment):
     assert older.earlier is None
     assert [each.cause.proposal for each in older.changes + latest.changes] == [f"read-{n}" for n in range(230)]
     assert all(each.low < each.score < each.high for each in latest.changes)
+
+
+async def test_the_commands_show_scores_and_their_causes(deployment):
+    ash, birch, _ = await deployment.council()
+    id = await decide(await deployment.member("bot"), {ash: "reject", birch: "request_changes"})
+    assert "those who objected were right" in (await deployment.cli("judge", id[:8], "bad")).out
+    await settled(deployment)
+
+    assert re.search(r"ash +0.56 +0.19 to 0.89", (await deployment.cli("trust")).out)
+    assert "judged it bad (share 0.50)" in (await deployment.cli("trust", "--as", "bot", "ash")).out
+    [change] = (await deployment.cli("trust", "birch", "--json")).json["changes"]
+    assert (change["alpha"], change["cause"]["proposal"]) == (2.5, id)

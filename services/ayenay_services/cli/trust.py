@@ -50,7 +50,10 @@ async def show(invocation: Invocation, name: str | None, before: int | None) -> 
 @click.argument("file")
 @click.option("--voter", "pick", multiple=True, metavar="COLUMN", help="A voter. With any, no other column is one.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="A column that is no voter.")
-def replay(invocation: Invocation, file: str, pick: tuple[str, ...], ignore: tuple[str, ...]) -> None:
+@click.option(
+    "--min-votes", type=click.IntRange(1), default=1, show_default=True, help="The votes that `earned` needs in a row."
+)
+def replay(invocation: Invocation, file: str, pick: tuple[str, ...], ignore: tuple[str, ...], min_votes: int) -> None:
     """Compare majority with earned weights on your own history, with no stack.
 
     FILE is CSV, with a `truth` column (1 if approval was deserved, else 0) and a column for each voter (1, 0, or empty
@@ -68,7 +71,7 @@ def replay(invocation: Invocation, file: str, pick: tuple[str, ...], ignore: tup
         raise Error(Code.MALFORMED, f"{file} is not UTF-8 text; save it as CSV in UTF-8 ({error})") from None
     except Error as error:
         raise Error(error.code, f"{file}: {error.message}") from None
-    invocation.emit(replay_sheet(sheet), _print_replay)
+    invocation.emit(replay_sheet(sheet, min_votes), _print_replay)
 
 
 @command(trust)

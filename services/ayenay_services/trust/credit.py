@@ -9,10 +9,16 @@ from ayenay.core.procedures.rounds import OBJECTIONS, Cast
 from ayenay.wire import entries
 from ayenay.wire.entries import AnyEvent
 from ayenay.wire.trust import Evidence, Part
-from ayenay.wire.words import Choice, Execution, Purpose, Ratification, ReviewBasis
+from ayenay.wire.words import Choice, Execution, Purpose, Ratification, ReviewBasis, State
 
 LEAST_SHARE = 0.1
-EVIDENCE = (entries.ResultsJudged, entries.OutcomeReported, entries.ReviewConcluded, entries.HindsightGiven)
+EVIDENCE = (
+    entries.ResultsJudged,
+    entries.OutcomeReported,
+    entries.ReviewConcluded,
+    entries.AdviceGiven,
+    entries.HindsightGiven,
+)
 
 
 class Credit(Struct, frozen=True):
@@ -68,6 +74,13 @@ def find(event: AnyEvent, proposal: Proposal) -> Finding | None:
                 each for each in _voters(proposal, good, news, proposal.claim_seq) if each.member not in event.tally
             ]
             return Finding(Evidence.REVIEW, voters + _proposer(proposal, good, news))
+        case entries.AdviceGiven() if (
+            proposal.rounds[-1].purpose is Purpose.SCORE and event.would_be is not State.EXPIRED
+        ):
+            good = event.would_be is State.APPROVED
+            return Finding(
+                Evidence.REVIEW, _proposer(proposal, good, f"the council scored it {'good' if good else 'bad'}")
+            )
         case entries.HindsightGiven():
             news = f"{event.by} judged it {'good' if event.good else 'bad'}"
             credits = _voters(proposal, event.good, news) + _proposer(proposal, event.good, news)
@@ -93,7 +106,8 @@ def _from_outcome(event: entries.OutcomeReported, proposal: Proposal) -> Finding
 
 def _proposer(proposal: Proposal, good: bool, news: str) -> list[Credit]:
     """A proposer answers for the decision only where it acted without the votes, and on no person's authority."""
-    if proposal.ratification is None or not isinstance(proposal.exception, entries.ProvisionalGranted):
+    unvoted = proposal.opened.rule.acts_first or isinstance(proposal.exception, entries.ProvisionalGranted)
+    if not (unvoted and proposal.claim):
         return []
     return [Credit(proposal.opened.proposer, "proposer", good, 1.0, f"it went ahead without the votes, and {news}")]
 

@@ -26,7 +26,7 @@ class Replay(Struct, frozen=True):
     earned: Showing
 
 
-def replay(sheet: Sheet) -> Replay:
+def replay(sheet: Sheet, min_votes: int = 1) -> Replay:
     """Each row is decided before its truth is learned. A missing vote counts against, and earns nothing."""
     records = {name: VotingRecord() for name in sheet.voters}
     heads = dict.fromkeys(records, 1)
@@ -34,7 +34,8 @@ def replay(sheet: Sheet) -> Replay:
     for row in sheet.rows:
         approving = {name for name, vote in row.votes.items() if vote}
         majority.append(earned_verdict(heads, approving))
-        earned.append(earned_verdict({name: record.weight for name, record in records.items()}, approving))
+        standing = {name: record.weight for name, record in records.items()}
+        earned.append(len(row.votes) >= min_votes and earned_verdict(standing, approving))
         for name, vote in row.votes.items():
             records[name].add(vote == row.truth)
     weights = {name: record.weight / UNIT for name, record in records.items()}

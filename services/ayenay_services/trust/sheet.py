@@ -12,8 +12,8 @@ from ayenay.wire.errors import Code, Error
 
 _TRUTH = "truth"
 _SEPARATORS = ",;\t"
-_YES = re.compile(r"1([.,]0+)?|true|yes|approve", re.IGNORECASE)
-_NO = re.compile(r"0([.,]0+)?|false|no|reject", re.IGNORECASE)
+_YES = re.compile(r"1([.,]0+)?(e[+-]?0+)?|true|yes|approve", re.IGNORECASE)
+_NO = re.compile(r"0([.,]0+)?(e[+-]?0+)?|false|no|reject", re.IGNORECASE)
 # A column that numbers the rows starts with 0 or 1, as a voter's does.
 _NUMBERING = re.compile(r"(.*[ _-])?id|index|row|#|unnamed: \d+", re.IGNORECASE)
 
