@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 # Up to this many voters, every coalition can be listed, whatever the margins are.
 _LISTED = 20
-# With more voters there is a counter for each size and sum. 64 confidences of three digits need fewer sums than this.
-_MOST_SUMS = 2**18
+# With more voters there is a counter for each size and sum. 64 earned weights or three-digit confidences fit.
+_MOST_SUMS = 300_000
 
 Numbers = NDArray[np.int64]
 
