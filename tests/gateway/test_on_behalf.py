@@ -1,25 +1,17 @@
 """Only the gateway speaks for members, and the ledger shows when it did."""
 
-from contextlib import AsyncExitStack
-
 from ayenay import Code
 from ayenay.wire import subjects
 from ayenay.wire.entries import decode_entry
 from ayenay.wire.quorum import Propose
 from ayenay_services.gateway.members import Members
-from ayenay_services.platform.runtime import Runtime
-from ayenay_services.platform.settings import Settings
 from tests.support.deployment import refused
 from tests.support.ledgers import recount
 
 
-async def test_a_request_by_way_of_the_gateway_is_the_members_and_is_recorded_so(deployment):
+async def test_a_request_by_way_of_the_gateway_is_the_members_and_is_recorded_so(deployment, link):
     await deployment.council()
-    bot, local = await deployment.member("bot"), deployment.endpoints
-    settings = Settings(local.nats, local.postgres, local.redis, deployment.home.secrets)
-    link = await Runtime("gateway", settings, AsyncExitStack()).bus.link.open()
-    deployment.exits.push_async_callback(link.close)
-    members = Members(link)
+    bot, members = await deployment.member("bot"), Members(link)
 
     assert (await (await members.client("bot")).propose("a.b")).proposer == "bot"
     await bot.propose("c.d")

@@ -81,6 +81,7 @@ async def play(deployment):
     await _some_messages(bot, admin)
     await _an_intent(deployment, bot, ash, birch)
     await _a_consultation(bot, admin, ash, birch)
+    await deployment.start_gateway()
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
     return id

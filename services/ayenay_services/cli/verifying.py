@@ -54,6 +54,8 @@ def _print_report(report: Report) -> None:
         say()
     say(f"This {report.kind} is genuine, and follows the rules.", fg="green", bold=True)
     say(f"Ledger {report.deployment} at {report.size:,} entries; {report.votes:,} votes' signatures hold.")
+    if report.attested:
+        say(f"Of those, attested by the gateway and not signed by the member itself: {report.attested:,}.")
     if report.extends is not None:
         say(f"It was only appended to since the saved checkpoint at {report.extends:,} entries.")
     if report.decision:

@@ -3,6 +3,9 @@
 from litestar import Litestar
 from litestar.datastructures import State
 
+from ayenay.core import limits
+from ayenay_services.gateway import problems
+from ayenay_services.gateway.front import Front
 from ayenay_services.gateway.members import Members
 from ayenay_services.platform.runtime import Runtime
 
@@ -16,5 +19,13 @@ class Gateway:
         self.public_url = str(runtime.settings.public_url or runtime.settings.http).rstrip("/")
 
 
-def build(gateway: Gateway) -> Litestar:
-    return Litestar([], state=State({"gateway": gateway}), logging_config=None)
+def build(gateway: Gateway) -> Front:
+    app = Litestar(
+        [],
+        state=State({"gateway": gateway}),
+        logging_config=None,
+        openapi_config=None,
+        request_max_body_size=limits.REQUEST_BYTES,
+        exception_handlers={Exception: problems.respond},
+    )
+    return Front(app, gateway.runtime.settings)

@@ -9,11 +9,11 @@ from ayenay.wire.request import Reply, Request
 
 
 class _OnBehalf(Link):
-    """Services handle its requests as the member's, and record them as by way of the gateway."""
+    """Its requests are handled as the member's and recorded as by way of the gateway. Its votes are attested."""
 
     def __init__(self, own: Link, member: str) -> None:
         self._own = own
-        self.name, self.credentials = member, own.credentials
+        self.name, self.credentials = member, own.credentials.attesting(member)
         self.nats, self.on_reconnect = own.nats, own.on_reconnect
 
     async def open(self) -> "_OnBehalf":

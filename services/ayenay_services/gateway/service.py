@@ -1,5 +1,6 @@
 """Serves HTTP in the services' own event loop, if the settings name an address."""
 
+from ayenay_services.gateway.attesting import publish_key
 from ayenay_services.platform.runtime import Runtime
 
 
@@ -9,5 +10,6 @@ async def wire_up(runtime: Runtime) -> None:
     from ayenay_services.gateway.app import Gateway, build
     from ayenay_services.gateway.server import serving
 
+    await publish_key(runtime)
     gateway = Gateway(runtime)
     await runtime.exits.enter_async_context(serving(build(gateway), runtime.settings.http))

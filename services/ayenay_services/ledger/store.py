@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ayenay.core.merkle import Span
-from ayenay.wire.entries import POLICY_TOPIC, budget_topic, member_topic, mode_topic
+from ayenay.wire.entries import GATEWAY_TOPIC, POLICY_TOPIC, budget_topic, member_topic, mode_topic
 from ayenay.wire.words import Attachment
 from ayenay_services.ledger.tiles import Tiles, places
 from ayenay_services.platform.batch import Stored
@@ -79,7 +79,7 @@ async def page(db: Connection, start: int, end: int, most_bytes: int, with_attac
 
 async def context(db: Connection, members: Iterable[str], council: str, moments: list[int]) -> list[Stored]:
     """What was in force at these moments, as far as it bears on these members and this council."""
-    topics = [POLICY_TOPIC, mode_topic(council), budget_topic(council)]
+    topics = [POLICY_TOPIC, GATEWAY_TOPIC, mode_topic(council), budget_topic(council)]
     rows = await db.fetch(_CONTEXT, list(map(member_topic, members)), max(moments), moments, topics)
     return [Stored(*row) for row in rows]
 

@@ -163,14 +163,18 @@ def _votes(proposal: Proposal, viewer: str | None, texts: Texts) -> list[VoteVie
             _vote(name, cast, number, texts) for name, cast in round.votes.items() if round.closed or name == viewer
         ]
         if nameless and round in nameless:
-            # The order and the time of a vote, and the model behind it, would give its member away too.
+            # The order and the time of a vote, the model behind it and its signer would give its member away too.
             # So would being in shadow mode.
             shown = [v for v in shown if v.member == viewer or not v.shadow]
-            shown = [v if v.member == viewer else replace(v, member=None, at=None, judged_by=None) for v in shown]
+            shown = [v if v.member == viewer else _nameless(v) for v in shown]
             shown.sort(key=lambda vote: vote.point or "")
         votes += shown
     votes.sort(key=lambda vote: _DISSENT_FIRST[vote.vote])
     return votes
+
+
+def _nameless(vote: VoteView) -> VoteView:
+    return replace(vote, member=None, at=None, judged_by=None, attested=None)
 
 
 def _vote(member: str, cast: Cast, round: int, texts: Texts) -> VoteView:
@@ -184,6 +188,7 @@ def _vote(member: str, cast: Cast, round: int, texts: Texts) -> VoteView:
         cast.at,
         cast.shadow,
         cast.point,
+        attested=cast.attested,
     )
     if cast.review_at is not None:
         view = replace(view, review_at=datetime.fromtimestamp(cast.review_at, UTC))

@@ -136,20 +136,22 @@ class Ballot(Struct, frozen=True):
             remarks = self._attach(redacted.get("remarks", bytes(text).decode()), credentials)
         review_at = int(vote.review_at.timestamp()) if vote.review_at else None
         signature = self._sign(credentials, vote.vote, confidence, reason, remarks, review_at)
-        choice, key = _CHOICES[vote.vote], credentials.keys.ballot
+        choice, key, attested = _CHOICES[vote.vote], credentials.keys.ballot, bool(credentials.attests_for)
         return CastVote(
-            self.id, self.digest, self.round, choice, key, signature, confidence, reason, remarks, review_at
+            self.id, self.digest, self.round, choice, key, signature, confidence, reason, remarks, review_at, attested
         )
 
     def break_glass(self, reason: str, credentials: Credentials) -> BreakGlass:
         limits.check_text("the reason", reason)
         attachment = self._attach(reason, credentials)
         signature = self._sign(credentials, BREAK_GLASS, None, attachment)
-        return BreakGlass(self.id, self.digest, self.round, credentials.keys.ballot, signature, attachment)
+        key, attested = credentials.keys.ballot, bool(credentials.attests_for)
+        return BreakGlass(self.id, self.digest, self.round, key, signature, attachment, attested)
 
     def _attach(self, reason: str, credentials: Credentials) -> Attachment:
         """The salt is not random, so that the same vote gives the same request, and sending it twice is a retry."""
-        material = f"{self.digest} {self.round} {reason}".encode()
+        voter = f"/{credentials.attests_for}" if credentials.attests_for else ""
+        material = f"{self.digest} {self.round}{voter} {reason}".encode()
         return Attachment(hmac.digest(credentials.seed.encode(), material, "sha256")[:16].hex(), reason)
 
     def _sign(
@@ -163,7 +165,7 @@ class Ballot(Struct, frozen=True):
     ) -> bytes:
         digests = _digest(reason), _digest(remarks)
         statement = signing.vote_statement(
-            self.deployment, self.digest, self.round, word, confidence, *digests, review_at
+            self.deployment, self.digest, self.round, word, confidence, *digests, review_at, credentials.attests_for
         )
         return credentials.ballot_key.sign(statement).signature
 

@@ -1,6 +1,7 @@
 """A member's standard NATS `.creds` file, and the ballot key that is derived from it."""
 
 import base64
+import copy
 import os
 import re
 import secrets
@@ -31,6 +32,7 @@ class Credentials:
     def __init__(self, seed: str, jwt: str | None = None) -> None:
         self.seed = seed
         self.jwt = jwt
+        self.attests_for: str | None = None
         try:
             self.ballot_key = ballot_key(nkeys.decode_seed(seed.encode())[1])
         except nkeys.NkeysError:
@@ -70,6 +72,12 @@ class Credentials:
 
     def with_jwt(self, jwt: str) -> Self:
         return type(self)(self.seed, jwt)
+
+    def attesting(self, member: str) -> Self:
+        """The gateway's keys, as they sign a vote that `member` gave it."""
+        twin = copy.copy(self)
+        twin.attests_for = member
+        return twin
 
     def text(self) -> str:
         blocks = {"NATS USER JWT": self.jwt, "USER NKEY SEED": self.seed}

@@ -65,6 +65,7 @@ def command_line(args: Any) -> str | None:
 
 def marks(vote: VoteView) -> list[str]:
     found = ["in shadow mode, not counted"] if vote.shadow else ["late, not counted"] * vote.late
+    found += ["attested by the gateway"] if vote.attested else []
     found += [f"confidence {vote.confidence}"] * (vote.confidence is not None)
     found += [vote.judged_by.model] if vote.judged_by else []
     found += [f"to be reviewed on {vote.review_at:%Y-%m-%d}"] if vote.review_at else []

@@ -12,6 +12,7 @@ from ayenay.core.policy.matching import Matcher
 from ayenay.wire.entries import (
     BudgetExtended,
     FreezeSet,
+    GatewayKeySet,
     KeysRotated,
     MemberEnrolled,
     MemberEvent,
@@ -37,8 +38,8 @@ class Rulebook:
         return any(rule.governs and glob(rule.action)(action) for rule in self.policy.rules)
 
 
-Change = MemberEvent | PolicyApplied | ModeChanged | BudgetExtended | FreezeSet
-Condition = ModeChanged | BudgetExtended | FreezeSet
+Condition = ModeChanged | BudgetExtended | FreezeSet | GatewayKeySet
+Change = MemberEvent | PolicyApplied | Condition
 
 
 class Directory:
@@ -52,11 +53,14 @@ class Directory:
         self.modes: dict[str, ModeChanged] = {}
         self.extensions: dict[str, BudgetExtended] = {}
         self.freezes: dict[str, FreezeSet] = {}
+        self.gateway_key: bytes | None = None
         for each in conditions:
             if isinstance(each, ModeChanged):
                 self.modes[each.council] = each
             elif isinstance(each, BudgetExtended):
                 self.extensions[each.council] = each
+            elif isinstance(each, GatewayKeySet):
+                self.gateway_key = each.key
             else:
                 self.freezes[each.pattern] = each
         self._serving = [member for _, member in sorted(self.members.items()) if not member.revoked]
@@ -65,6 +69,7 @@ class Directory:
 
     def after(self, event: Change) -> "Directory":
         conditions: list[Condition] = [*self.modes.values(), *self.extensions.values(), *self.freezes.values()]
+        conditions += [GatewayKeySet(self.gateway_key)] if self.gateway_key else []
         if isinstance(event, PolicyApplied):
             return Directory(self.members.values(), Rulebook(event.version, event.text), conditions)
         if isinstance(event, MemberEvent):
@@ -114,6 +119,8 @@ class Directory:
             follows = bool(
                 self.person_in_charge(event.by, *self.rulebook.policy.councils, to="freeze or lift a freeze")
             )
+        elif isinstance(event, GatewayKeySet):
+            follows = bool(self.members)
         elif event.by is None:
             follows = not self.members
         elif isinstance(event, KeysRotated) and event.by == event.member.name:
@@ -133,6 +140,13 @@ class Directory:
         if member.revoked:
             raise Error(Code.REVOKED, f"{name} has been revoked")
         return member
+
+    def check_ballot_key(self, name: str, key: bytes, attested: bool) -> None:
+        """Refuse a key that may not sign this member's vote today."""
+        own = self.member(name).keys.ballot
+        if key != (self.gateway_key if attested else own):
+            signer = "the gateway" if attested else name
+            raise Error(Code.BAD_SIGNATURE, f"the vote is not signed with {signer}'s current ballot key")
 
     def member_with(self, name: str, *roles: Role, to: str) -> Member:
         member = self.member(name)

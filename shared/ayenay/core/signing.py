@@ -48,8 +48,12 @@ def vote_statement(
     reason: str | None,
     remarks: str | None = None,
     review_at: int | None = None,
+    attested_for: str | None = None,
 ) -> bytes:
-    """The text that a vote's signature covers. `proposal`, `reason` and `remarks` are digests."""
+    """The text that a vote's signature covers. `proposal`, `reason` and `remarks` are digests.
+
+    The gateway has one key for all members, so what it attests names the member too.
+    """
     text = (
         "ayenay vote v1\n"
         f"deployment {deployment}\n"
@@ -63,6 +67,8 @@ def vote_statement(
         text += f"remarks {remarks}\n"
     if review_at is not None:
         text += f"review {review_at}\n"
+    if attested_for:
+        text += f"attested for {attested_for}\n"
     return text.encode()
 
 

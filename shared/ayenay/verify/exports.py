@@ -64,6 +64,7 @@ def verify_export(
         key=str(head.key),
         extends=earlier.size if earlier else None,
         votes=sum(each.votes for each in totals),
+        attested=sum(each.attested for each in totals),
         verdicts=dict(sum((each.verdicts for each in totals), Counter[str]())),
         sealed=len(manifest.sealed),
         erased=sorted((erasure for each in totals for erasure in each.erased), key=lambda erasure: erasure.seq),

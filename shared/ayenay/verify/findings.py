@@ -35,6 +35,8 @@ class Report(Struct, frozen=True):
     verdicts: dict[str, int]
     sealed: int
     erased: list[Erasure]
+    # How many of the votes the gateway signed for their members.
+    attested: int = 0
     # For a receipt.
     decision: dict[str, Any] | None = None
     story: list[str] = []

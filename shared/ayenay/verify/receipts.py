@@ -80,6 +80,7 @@ class Recount:
             "reason": self.texts.get(vote.reason or ""),
             "remarks": self._json(vote.remarks),
             "at": entry.at,
+            "attested": vote.attested,
         }
 
     def _json(self, digest: str | None) -> msgspec.Raw | None:
@@ -120,6 +121,7 @@ def verify_receipt(receipt: Receipt, keys: Collection[VerifierKey], saved: str |
         key=str(head.key),
         extends=earlier.size if earlier else None,
         votes=totals.votes,
+        attested=totals.attested,
         verdicts=dict(totals.verdicts),
         sealed=0,
         erased=totals.erased,

@@ -31,6 +31,7 @@ from ayenay.wire.words import Attachment, Basis, Execution, Role, State
 
 class Totals(msgspec.Struct):
     votes: int = 0
+    attested: int = 0
     verdicts: Counter[str] = msgspec.field(default_factory=Counter)
     erased: list[Erasure] = []
 
@@ -196,7 +197,8 @@ class Replay:
             self._compare(event, due)
         elif isinstance(event, VoteCast):
             admission.check_vote(proposal, event, self.directory)
-            extras = event.confidence, event.reason, event.remarks, event.review_at
+            name = admission.attested_for(event.member, event.attested, entry.via)
+            extras = event.confidence, event.reason, event.remarks, event.review_at, name
             self._check_signature(
                 event.member, event, self._statement(proposal.digest, event.round, event.vote, *extras)
             )
@@ -207,9 +209,9 @@ class Replay:
         else:
             admission.check(proposal, event, self.directory, entry.at, self._args_of(kept))
             if isinstance(event, entries.GlassBroken):
-                self._check_signature(
-                    event.by, event, self._statement(proposal.digest, event.round, BREAK_GLASS, None, event.reason)
-                )
+                name = admission.attested_for(event.by, event.attested, entry.via)
+                said = self._statement(proposal.digest, event.round, BREAK_GLASS, None, event.reason, attested_for=name)
+                self._check_signature(event.by, event, said)
         proposal.apply(entry)
         if kept.wordings and not proposal.is_open:
             kept.wordings = {}
@@ -267,6 +269,7 @@ class Replay:
         if not signing.is_signed(signed.key, statement, signed.signature):
             raise _refusal(f"{member}'s signature does not match this vote on this proposal")
         self.totals.votes += 1
+        self.totals.attested += signed.attested
 
     def _erase(self, entry: Entry, erasure: entries.AttachmentErased) -> None:
         if self._whole:

@@ -18,6 +18,7 @@ _VOTED = {
     Choice.ABSTAIN: "abstained",
     Choice.REQUEST_CHANGES: "asked for changes",
 }
+_ATTESTED = " (attested by the gateway)"
 _REVIEWERS = {ReviewBasis.VOTES: "the votes", ReviewBasis.SILENCE: "silence", ReviewBasis.HUMAN: "a person"}
 _BASES = {
     Basis.VOTES: "by the votes",
@@ -82,7 +83,8 @@ def _life(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
             )
         case entries.VoteCast():
             late = ", in shadow mode" if event.shadow else ", too late to count" if event.late else ""
-            return f"{event.member} {_VOTED[event.vote]}{late}{quoted(': ', event.reason) or '.'}"
+            voted = _VOTED[event.vote] + _ATTESTED * event.attested
+            return f"{event.member} {voted}{late}{quoted(': ', event.reason) or '.'}"
         case entries.JudgingFailed():
             return f"{event.member} could not judge it ({event.cause})."
         case entries.BallotDelivered():
@@ -121,7 +123,8 @@ def _exception(event: AnyEvent, quoted: Quoted) -> str | None:
             share = f"grant {event.spent} of {event.proposer}'s budget" if event.spent else "an emergency"
             return f"It was allowed provisionally, without its votes, as {share}."
         case entries.GlassBroken():
-            return f"{event.by} broke the glass, allowing it without its votes{quoted(': ', event.reason)}"
+            broke = f"broke the glass{_ATTESTED * event.attested}"
+            return f"{event.by} {broke}, allowing it without its votes{quoted(': ', event.reason)}"
         case entries.VoteResumed():
             return "It went to an active vote." if event.active else "It returned to a normal vote."
         case entries.ReviewOpened():

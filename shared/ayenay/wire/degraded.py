@@ -24,6 +24,7 @@ class BreakGlass(Request[Standing], frozen=True):
     key: PublicKey
     signature: Signature
     reason: Attachment
+    attested: bool = False
 
 
 class ReportFailure(Request[Standing], frozen=True):

@@ -13,6 +13,7 @@ class Code(StrEnum):
     TOO_DEEP = "too_deep"
     UNKNOWN_VERB = "unknown_verb"
     FOREIGN_REPLY = "foreign_reply"
+    FOREIGN_HOST = "foreign_host"
     NOT_FOUND = "not_found"
     AMBIGUOUS_ID = "ambiguous_id"
     CONFLICT = "conflict"

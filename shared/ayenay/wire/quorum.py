@@ -52,6 +52,8 @@ class VoteView(Struct, frozen=True):
     review_at: datetime | None = None
     replies: dict[str, str] = {}
     judged_by: JudgedBy | None = None
+    # Signed by the gateway for its member. None while the rule hides the member.
+    attested: bool | None = False
 
 
 class Objection(Struct, frozen=True):
@@ -240,6 +242,8 @@ class CastVote(Request[Standing], frozen=True):
     remarks: Attachment | None = None
     # In seconds since 1970, up to the year 9000.
     review_at: Annotated[int, Meta(ge=0, le=221_845_392_000)] | None = None
+    # `key` is the gateway's, which signs for the member.
+    attested: bool = False
 
 
 class Appeal(Request[Standing], frozen=True):

@@ -22,7 +22,7 @@ def break_glass(
 ) -> GlassBroken | None:
     if request.proposal != proposal.digest:
         raise Error(Code.BAD_SIGNATURE, f"it signs another proposal than {proposal.id}")
-    event = GlassBroken(proposal.id, by, request.round, reason, request.key, request.signature)
+    event = GlassBroken(proposal.id, by, request.round, reason, request.key, request.signature, request.attested)
     if event == proposal.exception:
         return None
     admission.check_break_glass(proposal, event, directory)

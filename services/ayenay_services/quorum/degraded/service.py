@@ -6,11 +6,13 @@ from ayenay.core import signing
 from ayenay.core.directory import Directory
 from ayenay.core.names import RATIFIER
 from ayenay.core.procedures import verdicts
+from ayenay.core.procedures.admission import attested_for
 from ayenay.wire import degraded
 from ayenay.wire.degraded import BREAK_GLASS, BudgetView, Oversight, Unsettled
 from ayenay.wire.entries import BudgetExtended, FreezeSet
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
+from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.redaction import refuse_credential
 from ayenay_services.quorum.degraded import rules, store
 from ayenay_services.quorum.desk import Desk
@@ -32,7 +34,10 @@ class Degraded:
         if not request.reason.text.strip():
             raise Error(Code.MALFORMED, "breaking the glass needs a reason")
         reason, deployment = signing.attachment_digest(request.reason), self._desk.runtime.identity.deployment
-        statement = signing.vote_statement(deployment, request.proposal, request.round, BREAK_GLASS, None, reason)
+        name = attested_for(sender, request.attested, VIA.get())
+        statement = signing.vote_statement(
+            deployment, request.proposal, request.round, BREAK_GLASS, None, reason, attested_for=name
+        )
         if not signing.is_signed(request.key, statement, request.signature):
             raise Error(Code.BAD_SIGNATURE, "the signature does not match the request and the key that it names")
         return await self._desk.command(

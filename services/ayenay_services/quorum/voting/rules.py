@@ -66,6 +66,7 @@ def cast(case: Case, directory: Directory, member: str, vote: CastVote, said: St
         shadow,
         said.replies_to,
         None if first == member else first,
+        vote.attested,
     )
     check_vote(proposal, event, directory)
     if said.wording and not shadow:

@@ -5,11 +5,13 @@ import asyncio
 from msgspec.structs import replace
 
 from ayenay.core import signing
+from ayenay.core.procedures.admission import attested_for
 from ayenay.core.procedures.rounds import OBJECTIONS, WITH_A_WINDOW
 from ayenay.wire.degraded import ReportFailure
 from ayenay.wire.entries import VoteCast
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
+from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.wall import find_secrets
 from ayenay_services.quorum import queries
 from ayenay_services.quorum.case import Case
@@ -44,6 +46,7 @@ class Voting:
             said.reason,
             said.remarks,
             vote.review_at,
+            attested_for(sender, vote.attested, VIA.get()),
         )
         if not signing.is_signed(vote.key, statement, vote.signature):
             raise Error(Code.BAD_SIGNATURE, "the signature does not match the vote and the key that it names")

@@ -67,8 +67,7 @@ def cannot_pass(terms: Terms, roster: Roster, proposer: str, directory: Director
 
 def check_vote(proposal: Proposal, vote: VoteCast, directory: Directory) -> None:
     """All that a vote must meet, apart from its signature."""
-    if vote.key != directory.member(vote.member).keys.ballot:
-        raise Error(Code.BAD_SIGNATURE, f"the vote is not signed with {vote.member}'s current ballot key")
+    directory.check_ballot_key(vote.member, vote.key, vote.attested)
     if not 1 <= vote.round <= len(proposal.rounds):
         raise Error(Code.WRONG_STATE, f"{proposal.id} has no round {vote.round}")
     if vote.member not in (proposal.shadows(vote.round) if vote.shadow else proposal.contest(vote.round).voters):
@@ -85,6 +84,13 @@ def check_vote(proposal: Proposal, vote: VoteCast, directory: Directory) -> None
         for point in (point for point in vote.replies_to if point not in points):
             known = f"its points are {', '.join(sorted(points))}" if points else "it has none"
             raise Error(Code.NOT_FOUND, f"the round before this one has no point {point[:20]!r}; {known}")
+
+
+def attested_for(member: str, attested: bool, via: str | None) -> str | None:
+    """The name that the signed statement holds. The gateway's word counts only on a request that it made itself."""
+    if attested and via != "gateway":
+        raise Error(Code.BAD_SIGNATURE, "an attested vote must come by way of the gateway; sign your own")
+    return member if attested else None
 
 
 def not_a_voter(proposal: Proposal, member: str) -> Error:
@@ -165,8 +171,7 @@ def check_break_glass(proposal: Proposal, event: GlassBroken, directory: Directo
     require_approver(proposal, event.by)
     if event.by not in directory.council(opened.rule.council).approvers:
         raise Error(Code.FORBIDDEN, f"{event.by} is no longer an approver of {opened.rule.council}")
-    if event.key != directory.member(event.by).keys.ballot:
-        raise Error(Code.BAD_SIGNATURE, f"it is not signed with {event.by}'s current ballot key")
+    directory.check_ballot_key(event.by, event.key, event.attested)
     if not proposal.allows(GlassBroken) or opened.automatic:
         raise Error(Code.WRONG_STATE, f"{proposal.id} is {proposal.state}; the glass is for an action that still waits")
     if event.round != len(proposal.rounds):

@@ -75,6 +75,7 @@ class Proposal(Record, omit_defaults=True):
             vote.replies_to,
             vote.echoes,
             vote.review_at,
+            vote.attested,
         )
         # A date given on being asked again is kept, but brings nothing back, or the asking might never end.
         if vote.review_at is not None and not vote.shadow and round.purpose is not Purpose.REVISIT:

@@ -33,6 +33,7 @@ class Cast(Struct, frozen=True, omit_defaults=True):
     replies_to: tuple[str, ...] = ()
     echoes: str | None = None
     review_at: int | None = None
+    attested: bool = False
 
     @property
     def counts(self) -> bool:

@@ -67,11 +67,13 @@ from ayenay.wire.entries.provisional import (
     VoteResumed,
 )
 from ayenay.wire.entries.standing import (
+    GATEWAY_TOPIC,
     POLICY_TOPIC,
     AlertRaised,
     BudgetExtended,
     DeploymentFounded,
     FreezeSet,
+    GatewayKeySet,
     KeysRotated,
     LogKeyRotated,
     MemberEnrolled,
@@ -152,6 +154,7 @@ AnyEvent = (
     | IntentEnded
     | ResultsJudged
     | HindsightGiven
+    | GatewayKeySet
 )
 
 

@@ -67,6 +67,8 @@ class VoteCast(ProposalEvent, frozen=True):
     # The points that its remarks answer, and the member whose words its reason repeats.
     replies_to: tuple[str, ...] = ()
     echoes: str | None = None
+    # `key` is the gateway's, and the signature covers `member` too.
+    attested: bool = False
 
     @property
     def attachments(self) -> tuple[str | None, ...]:

@@ -46,6 +46,7 @@ class GlassBroken(ProposalEvent, frozen=True):
     reason: str
     key: bytes
     signature: bytes
+    attested: bool = False
 
     @property
     def attachments(self) -> tuple[str | None, ...]:

@@ -10,6 +10,7 @@ from ayenay.wire.words import (
 )
 
 POLICY_TOPIC = "policy"
+GATEWAY_TOPIC = "gateway key"
 
 
 def member_topic(name: str) -> str:
@@ -73,6 +74,16 @@ class LogKeyRotated(Event, frozen=True):
 
     handover: str
     by: str
+
+
+class GatewayKeySet(Event, frozen=True):
+    """From here on this key, and no earlier one, may attest the votes that members give to the gateway."""
+
+    key: bytes
+
+    @property
+    def topic(self) -> str:
+        return GATEWAY_TOPIC
 
 
 class ModeChanged(Event, frozen=True):
