@@ -1,3 +1,3 @@
-from ayenay_services.cli.main import main
+from ayenay_services.cli.entry import main
 
 main()

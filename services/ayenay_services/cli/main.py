@@ -1,4 +1,4 @@
-"""The entry point. A command's module is imported only when that command runs."""
+"""The commands. A command's module is imported only when that command runs."""
 
 import io
 import os
@@ -73,6 +73,7 @@ COMMANDS = {
         "doctor": ("doctor", "Check the deployment, and say how to mend it."),
         "serve": ("serving", "Run services in this process."),
         "agent": ("agent", "Run a language model as a member."),
+        "hook": ("hook.commands", "Have Claude Code ask before each tool call."),
     },
 }
 _MODULES = {name: module for section in COMMANDS.values() for name, (module, _) in section.items()}
