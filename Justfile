@@ -72,6 +72,10 @@ bench-consult *args:
 bench-trust *args:
     python -m benchmarks.trust "$@"
 
+# Measure a hook call that needs no vote, beside a process that only imports the broker's libraries
+bench-hook *args:
+    python -m benchmarks.hook "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"

@@ -23,6 +23,11 @@ from ayenay_services.local.stack import Stack
 
 TARGET = 1.3
 IMPORTS = "imports alone"
+BASELINES = {
+    IMPORTS: "import nats, msgspec, nacl",
+    # With the hook's own two savings, to show what the call itself costs.
+    "imports, no collector or teardown": "import gc, os; gc.disable(); import nats, msgspec, nacl; os._exit(0)",
+}
 
 
 def timed(command: str, event: dict[str, object]) -> tuple[float, float]:
@@ -57,7 +62,7 @@ def main(repeats: int) -> None:
         project = Path(folder, "app").resolve()
         asyncio.run(install(stack.home, project))
         handlers = host_settings.handlers(stack.home, process.WAIT_S)
-        commands = {IMPORTS: f"{shlex.quote(sys.executable)} -E -P -c 'import nats, msgspec, nacl'"}
+        commands = {name: shlex.join([sys.executable, "-E", "-P", "-c", code]) for name, code in BASELINES.items()}
         commands |= {name: handlers[name]["command"] for name in (process.BEFORE, process.SUCCEEDED)}
         call = {"session_id": "s", "cwd": str(project), "tool_name": "Read", "tool_input": {"file_path": "a.py"}}
         # The first round only fills the caches.
@@ -74,7 +79,7 @@ def main(repeats: int) -> None:
         times = [statistics.median(each[name][clock] for each in rounds) for clock in (0, 1)]
         ratios = [statistics.median(each[name][clock] / each[IMPORTS][clock] for each in rounds) for clock in (0, 1)]
         rows.append([name, *(f"{each:.0f}" for each in times), *(f"{each:.2f}" for each in ratios)])
-        worst = max(worst, *ratios)
+        worst = worst if name in BASELINES else max(worst, *ratios)
     click.echo(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians of {repeats} interleaved rounds")
     print_table(["process", "wall ms", "CPU ms", "wall ratio", "CPU ratio"], rows)
     click.echo(f"The target of at most {TARGET}x is {'met' if worst <= TARGET else 'missed'}.")

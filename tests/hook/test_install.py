@@ -34,6 +34,10 @@ async def test_one_key_leads_from_nothing_to_reviewed_commands(tmp_path):
             assert (await cli(home, *re.search("`ayenay (vote .*?)`", doubt)[1].split())).code == 0
             assert await project.ask("Bash", {"command": "git push --force"}) is None
 
+            second = Project(home, tmp_path / "second")
+            assert (await second.install())["model"] == "judge"
+            assert await second.ask("Bash", {"command": "make"}) is None
+
             await kill(home, "agent-claude-reviewer")
             assert "OPENAI_API_KEY" in await project.ask("Bash", {"command": "make lint"})
             assert await project.ask("Bash", {"command": "make lint"}, env=key) is None

@@ -108,6 +108,9 @@ async def _working_model(
         invocation.note(f"No model key was found in {', '.join(reviewer.VENDORS)}.")
         return None, None
     config, agent = chosen
+    if not any(options.values()) and reviewer.holds_the_only_key(home):
+        invocation.note(f"{agent.key_env} is not set here, so the reviewer runs on as it was started.")
+        return config, agent.model
     async with ModelClient(agent) as client:
         await client.check()
     if client.problem is None:

@@ -8,6 +8,7 @@ from ayenay_services.cli.hook.process import BEFORE, INSTALL, Denial
 
 # Claude Code shows at most 10,000 characters of a hook's answer.
 _DISSENT_CHARACTERS = 8000
+_WAIT = "Meet any objection, or tell the user and repeat exactly this call, which waits for them. Do not go around it."
 _MENDED_BY_INSTALL = (
     Code.UNAVAILABLE,
     Code.UNKNOWN_MEMBER,
@@ -26,11 +27,10 @@ def of_a_decision(decision: Decision, trouble: str | None) -> Denial:
         lines = [
             f"ayenay has not let this call run yet: {id} is {decision.state}.",
             f"The user can read it with `ayenay show {id}` and let it run with {release}, in a terminal of their own.",
-            "Tell them so. Repeating exactly this call waits for the answer. Do not try another way around it.",
         ]
     else:
         why = decision.obstacle.message if decision.obstacle else decision.state
-        lines = [f"ayenay refused this call: {why}.", "Do not try another way around it."]
+        lines = [f"ayenay refused this call: {why}."]
     lines += [f"{member} could not judge: {cause}. See `ayenay doctor`." for member, cause in decision.failures.items()]
     lines += [trouble] if trouble else []
     dissent = "".join(
@@ -39,7 +39,8 @@ def of_a_decision(decision: Decision, trouble: str | None) -> Denial:
     )
     if len(dissent) > _DISSENT_CHARACTERS:
         dissent = f"{dissent[:_DISSENT_CHARACTERS]}\n`ayenay show {id}` has the rest."
-    return Denial("\n".join(map(safe, lines)) + dissent, tell_user=decision.undecided)
+    reason = "\n".join(map(safe, lines)) + dissent
+    return Denial(reason, tell_user=True, advice=_WAIT) if decision.undecided else Denial(reason, tell_user=False)
 
 
 def of_a_fault(event: str, fault: Exception) -> Denial:

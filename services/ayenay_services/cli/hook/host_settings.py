@@ -27,8 +27,8 @@ def files_of(project: Path) -> list[Path]:
 
 def handlers(home: Home, wait_s: float) -> dict[str, dict[str, Any]]:
     """By event. No variable of the user's shell, and no file of the project, can change who asks or what runs."""
-    fixed = f"AYENAY_HOME={shlex.quote(str(home.path))} AYENAY_URL= AYENAY_CREDS= {process.WAIT_VARIABLE}={wait_s:f}"
-    command = f"{fixed.rstrip('0').rstrip('.')}s {shlex.quote(sys.executable)} -E -P {_WORDS}"
+    fixed = f"AYENAY_HOME={shlex.quote(str(home.path))} AYENAY_URL= AYENAY_CREDS= {process.WAIT_VARIABLE}={wait_s:.1f}s"
+    command = f"{fixed} {shlex.quote(sys.executable)} -E -P {_WORDS}"
     after = {"type": "command", "command": command, "timeout": round(3 * process.MARGIN_S)}
     before = {
         "type": "command",

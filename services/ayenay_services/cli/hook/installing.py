@@ -39,9 +39,11 @@ async def set_up(admin: Client, home: Home, project: Path, config: str | None) -
     before = await admin.policy()
     await _apply(admin, home, before, starter.with_project(before.text, home, project, by_model=bool(config)))
     await _seat(admin, REVIEWER if config else admin.name)
-    reviewer.stop(home)
     if config:
         write_private(reviewer.config_file(home), config.encode())
+    if not (config and reviewer.holds_the_only_key(home)):
+        reviewer.stop(home)
+    if config:
         reviewer.revive(home)
     return await admin.policy()
 

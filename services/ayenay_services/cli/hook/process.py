@@ -23,10 +23,11 @@ _EXIT_WARN, _EXIT_BLOCK = 1, 2
 
 
 class Denial(Exception):
-    """Its text is for the model, and is safe to show."""
+    """Its text is safe to show. `advice` is for the model alone."""
 
-    def __init__(self, reason: str, *, tell_user: bool) -> None:
+    def __init__(self, reason: str, *, tell_user: bool, advice: str = "Do not try another way around this.") -> None:
         super().__init__(reason)
+        self.advice = advice
         self.tell_user = tell_user
 
 
@@ -78,7 +79,8 @@ def _end(name: str | None, denial: Denial) -> NoReturn:
     try:
         signal.setitimer(signal.ITIMER_REAL, 0)
         if name == BEFORE:
-            decision = {"hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": str(denial)}
+            reason = f"{denial}\n{denial.advice}"
+            decision = {"hookEventName": BEFORE, "permissionDecision": "deny", "permissionDecisionReason": reason}
             notice = {"systemMessage": str(denial)} if denial.tell_user else {}
             print(json.dumps({"hookSpecificOutput": decision, **notice}), file=sys.stdout, flush=True)
             code = 0 if sys.stdout else code

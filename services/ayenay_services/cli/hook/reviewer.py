@@ -99,7 +99,7 @@ def revive(home: Home, roster: Collection[str] = (REVIEWER,)) -> str | None:
     if REVIEWER not in roster or not file.exists():
         return None
     with filelock.FileLock(folder_of(home) / "reviewer.lock"):
-        if (mark := processes.marks().get(_PROCESS)) and mark.alive():
+        if _is_running(home):
             return None
         try:
             read_key(_agent(load_settings(file), file))
@@ -109,6 +109,17 @@ def revive(home: Home, roster: Collection[str] = (REVIEWER,)) -> str | None:
         command = [sys.executable, "-E", "-P", "-m", "ayenay_services.cli", "agent", REVIEWER, "--config", str(file)]
         processes.start(_PROCESS, command, env=os.environ | own, cwd=home.path)
     return None
+
+
+def holds_the_only_key(home: Home) -> bool:
+    """Whether it runs with a key that this shell lacks, so that it could not be started again from here."""
+    file = config_file(home)
+    variable = _is_running(home) and file.exists() and _agent(load_settings(file), file).key_env
+    return bool(variable and not os.environ.get(variable))
+
+
+def _is_running(home: Home) -> bool:
+    return (mark := Processes(home).marks().get(_PROCESS)) is not None and mark.alive()
 
 
 def stop(home: Home) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -30,11 +31,11 @@ def with_project(policy: str, home: Home, project: Path, *, by_model: bool) -> s
     text = policy
     text += "\n" * bool(text and not text.endswith("\n"))
     if not _find(text, _GUARDS):
-        councils = [] if re.search(r"(?m)^[^#\n]*\bcouncils\b", text) else ["default"]
-        councils += [] if COUNCIL in before.councils else [COUNCIL]
-        tables = [f"[councils.{name}]\n" for name in councils]
+        tables = [] if "councils" in tomllib.loads(policy) else ["[councils.default]\n"]
+        # A call waits while the reviewer starts again, so the council must not be slow to take it back.
+        tables += [] if COUNCIL in before.councils else [f'[councils.{COUNCIL}]\nhealth.restore_after = "1s"\n']
         text = _insert(text, _GUARDS, [*tables, *_guards(home)], before=(_PROJECT, _REST))
-        if not re.search(r"""(?m)^\s*["']?default_council\b""", text):
+        if "default_council" not in tomllib.loads(policy):
             text = _section(_DEFAULT, [f'default_council = "{before.default_council}"\n']) + text
     if not _find(text, name := _PROJECT + _quoted(project)):
         text = _insert(text, name, _project(home, project, review), before=(_REST,))
