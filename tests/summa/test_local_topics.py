@@ -100,6 +100,10 @@ def test_identical_answers_give_only_unanimity(summa_of, text):
         ("Use Redis for the queue.", "Use Postgres for the queue.", "Use [Redis / Postgres] for the queue"),
         ("Use plan A for this.", "Use plan B for this.", "Use plan [A / B] for this"),
         ("Die Migration ist sicher.", "Die Migration ist nicht sicher.", "Die Migration ist [nicht] sicher"),
+        ("Le déploiement est sûr.", "Le déploiement n'est pas sûr.", "Le déploiement [est / n'est pas] sûr"),
+        ("迁移是安全的。", "迁移不是安全的。", "Whether this holds: 迁移是安全的。"),
+        ("The table is 5 GB.", "The table is 5 TB.", "The table is 5 [GB / TB]"),
+        ("The pool holds 10² sockets.", "The pool holds 102 sockets.", "The pool holds [10² / 102] sockets"),
     ],
 )
 def test_a_plain_conflict_is_certain_and_its_title_shows_the_difference(topics_of, one, other, title):
@@ -111,6 +115,8 @@ def test_a_plain_conflict_is_certain_and_its_title_shows_the_difference(topics_o
     ("one", "other", "kind"),
     [
         ("The new index speeds up the queries.", "The new index slows the queries down.", "fact"),
+        ("The outage began on Monday.", "The outage began on Tuesday.", "fact"),
+        ("The cache is the cause of the latency.", "It is a myth that the cache is the cause.", "fact"),
         ("The trial migration was a success.", "The trial migration was a failure.", "interpretation"),
         ("The migration affects all customers.", "The migration affects only a few customers.", "scope"),
         ("The plan assumes that traffic will fall.", "The plan assumes that traffic will grow.", "assumption"),
@@ -126,6 +132,7 @@ def test_a_conflict_that_only_the_model_sees_is_possible_and_has_its_kind(topics
     [
         ("Postgres needs more memory.", "Postgres needs more disk space on the standby, which is nearly full."),
         ("We also run Redis in production.", "We also run Kafka in production."),
+        ("The rollback works.", "The rollback works only if nobody has written since."),
         ("Step 1 needs a review.", "Step 2 needs a review."),
         ("Wir sollten die Datenbank heute migrieren.", "Wir sollten die Datenbank niemals migrieren."),
         ("La migración es segura.", "La migración es peligrosa."),
@@ -159,6 +166,7 @@ def test_one_denial_among_64_nodes_is_kept(topics_of):
     [
         ["Locks are brief. The answer is (B).", "It follows that the answer is B.", "Locks last. The answer is (D)."],
         ["Yes. The tests pass.", "Yes, the rollback works.", "No, nobody is on call."],
+        ["Ja, heute migrieren.", "Ja.", "Nein, wir warten bis Montag."],
         ["We add both.\n\nTherefore, the total is 39.", "39", "The total is 40."],
     ],
 )
@@ -171,6 +179,63 @@ def test_positions_that_lean_apart_on_the_question_are_a_possible_conflict(topic
     positions = ("We should migrate on Friday.", "Wait until Monday, when the team is in.")
     [topic] = topics_of(*(Answer(position=each) for each in positions), question="Should we migrate on Friday?")
     assert (len(topic.sides), topic.possible) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("claims", "canonical"),
+    [
+        (
+            [
+                "The backups are stale and the replica lags by an hour.",
+                "Backups are stale.",
+                "The backups are out of date and the replica is lagging.",
+            ],
+            "Backups are stale.",
+        ),
+        (["There is no risk, and no data will be lost.", "No data will be lost."], "No data will be lost."),
+        (["The backups are stale, so we wait.", "The backups are stale because cron died."], "The backups are stale."),
+        (["The cost of a join grows as n³ does."] * 2, "The cost of a join grows as n³ does."),
+    ],
+)
+def test_a_canonical_claim_says_no_more_than_each_node_did(summa_of, claims, canonical):
+    assert [each.claim for each in summa_of(*map(claiming, claims)).agreement] == ["Go ahead.", canonical]
+
+
+def test_noes_for_different_reasons_are_one_no_without_a_reason(summa_of):
+    noes = ("No, because the tests fail.", "No, because nobody is on call.", "No, it is Friday.")
+    [agreement] = summa_of(*noes, question="Should we deploy today?").agreement
+    assert (agreement.claim, agreement.confidence) == ("No.", "unanimous")
+
+
+def test_a_yes_on_a_condition_is_not_counted_as_a_plain_yes(summa_of):
+    [agreement] = summa_of("Yes.", "Yes.", "Yes, but only if the restore works.", question="Should we ship?").agreement
+    assert agreement.provenance == ("ash", "birch")
+
+
+def test_each_answer_to_an_open_question_has_a_side_of_its_own(topics_of):
+    causes = ("The cache was cold after the restart.", "A missing index on orders.", "The cache was cold.")
+    [topic] = topics_of(*causes, "A noisy neighbour on the host.", question="Why did latency double?")
+    assert nodes_by_side(topic) == [["ash", "cedar"], ["birch"], ["node-0"]]
+
+
+def test_a_node_that_denies_a_claim_is_not_also_counted_for_it_by_a_loose_paraphrase(topics_of):
+    safe, unsafe, loose = "The cache is safe.", "The cache is not safe.", "The cache is mostly safe for reads."
+    [topic] = conflicts(topics_of(claiming(safe), claiming(safe), claiming(loose, unsafe)))
+    assert nodes_by_side(topic) == [["ash", "birch"], ["cedar"]]
+
+
+def test_the_careful_model_confirms_a_conflict_once_however_many_nodes_share_it(topics_of, models, monkeypatch):
+    careful, infer = [], models.infer
+
+    def counted(pairs, model):
+        careful.extend(pairs if model == "careful" else ())
+        return infer(pairs, model)
+
+    monkeypatch.setattr(models, "infer", counted)
+    faster = [f"{opening}he new index speeds up the queries." for opening in ("T", "I think t", "Clearly t")]
+    slower = [f"{opening}he new index slows the queries down." for opening in ("T", "I think t")]
+    [topic] = conflicts(topics_of(*map(claiming, faster + slower)))
+    assert (sorted(map(len, topic.sides)), len(careful)) == ([2, 3], 2)
 
 
 def test_a_novel_claim_scores_above_variation_and_chatter(topics_of):

@@ -14,7 +14,8 @@ _NAMES_THE_ANSWER = re.compile(
     re.I,
 )
 _YES_OR_NO = re.compile(
-    r"(?:^|\banswer(?: is|:) )[\s*_]{0,4}(?:(yes|true|approve|agreed?)|no|false|reject|disagree)[*_]{0,2}"
+    r"(?:^|\banswer(?: is|:) )[\s*_]{0,4}(?:(yes|true|approve|agreed?|ja|oui|sí|sim|да)"
+    r"|no|false|reject|disagree|nein|nee|non|não|нет)[*_]{0,2}"
     r"(?:$|[.,;:!\u2014]| [-\u2013\u2014] )",
     re.I,
 )

@@ -29,6 +29,11 @@ class Evidence:
             _INVERTED.sub(r"\2 \1", text).rstrip("?") if closed and not _OPEN_QUESTION.search(text) else None
         )
 
+    @property
+    def has_two_sides(self) -> bool:
+        """Whether the question is one of yes or no."""
+        return self._proposition is not None
+
     def of_claims(self, pairs: Sequence[Pair]) -> Floats:
         """For each pair, the probabilities of entailment, neutrality and contradiction."""
         return np.exp(self._models.infer([_longer_first(pair) for pair in pairs], "quick"))

@@ -3,42 +3,41 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
 from ayenay.wire.summa import Panel, Quote
 from ayenay_services.consult.summa.local.claims import Role
 from ayenay_services.consult.summa.local.evidence import Evidence, Pair
 from ayenay_services.consult.summa.local.grouping import Group, gather, nodes_of
 from ayenay_services.consult.summa.local.judge import Judge, are_positions
 from ayenay_services.consult.summa.local.models import Models
-from ayenay_services.consult.summa.local.naming import claim_of, kind_of, title_of
+from ayenay_services.consult.summa.local.naming import claim_of, kind_of, plainest_first, title_of
 from ayenay_services.consult.summa.local.relevance import relevance_of
 from ayenay_services.consult.summa.local.statements import Statement, question_of, statements_of
-from ayenay_services.consult.summa.local.wording import Relation
+from ayenay_services.consult.summa.local.wording import Relation, overlap
 from ayenay_services.consult.summa.topics import Topic
 
 # For each group, the groups that deny it, with the two statements that show so and whether their words do.
 Denials = dict[Group, dict[Group, tuple[Pair, bool]]]
 
+# How many of their suspect pairs the careful model reads, before two groups count as not in conflict.
+_TRIES = 3
+
 
 def find_topics(panel: Panel, models: Models) -> list[Topic]:
     question = question_of(panel, models)
     statements = statements_of(panel, question, models)
-    judge = Judge(Evidence(question, models))
+    judge = Judge(evidence := Evidence(question, models))
     groups = gather(statements, judge)
     denials = _denials(groups, judge)
     relevance = relevance_of(statements, question)
     order = [said.node for said in panel.answers]
     topics = []
     for linked in _linked(groups, denials):
-        sides = _sides(linked, denials)
+        sides = _sides(linked, denials, evidence.has_two_sides)
         shown = [each for group in linked for each in denials[group].values()]
         disputed = {statement for pair, _ in shown for statement in pair}
-        quotes = tuple(_quotes(side, disputed, order) for side in sides)
+        quotes = _one_side_each([_quotes(side, disputed, order) for side in sides], disputed)
         if len(sides) == 1:
-            topics.append(
-                Topic(claim_of(_ranked(sides[0])[0]), quotes, relevance=max(map(relevance.__getitem__, sides[0])))
-            )
+            topics.append(Topic(claim_of(sides[0]), quotes, relevance=max(map(relevance.__getitem__, sides[0]))))
             continue
         pair, plain = max(shown, key=lambda each: (are_positions(each[0]), each[1]))
         topics.append(Topic(title_of(pair, question), quotes, kind_of(pair, panel.mode), possible=not plain))
@@ -54,6 +53,17 @@ def _denials(groups: list[Group], judge: Judge) -> Denials:
             shown = pair, relation is Relation.OPPOSED
             if theirs not in denials[ours] or shown[1] > denials[ours][theirs][1]:
                 denials[ours][theirs] = denials[theirs][ours] = shown
+    # The careful model is slow, and one confirmed pair is enough to set two groups against each other.
+    waiting: dict[frozenset[Group], list[Pair]] = defaultdict(list)
+    for pair in sorted(judge.suspects, key=lambda pair: -overlap(pair[0].wording, pair[1].wording)):
+        ours, theirs = (group_of[each] for each in pair)
+        if theirs not in denials[ours] and _is_dissent(pair, Relation.POSSIBLY_OPPOSED, ours, theirs):
+            waiting[frozenset((ours, theirs))].append(pair)
+    for _ in range(_TRIES):
+        for pair in judge.confirm([pairs.pop(0) for pairs in waiting.values() if pairs]):
+            ours, theirs = (group_of[each] for each in pair)
+            denials[ours][theirs] = denials[theirs][ours] = pair, False
+            del waiting[frozenset((ours, theirs))]
     return denials
 
 
@@ -78,30 +88,39 @@ def _linked(groups: list[Group], denials: Denials) -> Iterator[list[Group]]:
             yield linked
 
 
-def _sides(linked: list[Group], denials: Denials) -> list[Group]:
-    """Groups that deny the same and not each other stand on one side."""
+def _sides(linked: list[Group], denials: Denials, yes_or_no: bool) -> list[Group]:
+    """Groups that deny the same and not each other stand on one side. An open question has a side for each answer."""
+
+    def answers_otherwise(group: Group) -> bool:
+        return not yes_or_no and any(each.role is Role.POSITION and each.wording.yes is None for each in group)
+
+    def fits(group: Group, camp: list[Group]) -> bool:
+        rivals = (each for each in camp if nodes_of(each).isdisjoint(nodes_of(group)))
+        apart = answers_otherwise(group) and any(map(answers_otherwise, rivals))
+        return not apart and denials[group].keys().isdisjoint(camp)
+
     camps: list[list[Group]] = []
     for group in linked:
-        if camp := next((each for each in camps if denials[group].keys().isdisjoint(each)), None):
+        if camp := next((each for each in camps if fits(group, each)), None):
             camp.append(group)
         else:
             camps.append([group])
     return [tuple(statement for group in camp for statement in group) for camp in camps]
 
 
-def _ranked(side: Group) -> list[Statement]:
-    """The canonical wording comes first: a position if there is one, else the most central and brief."""
-    centre = np.average([each.focus for each in side], axis=0, weights=[len(each.quotes) for each in side])
-
-    def cost(each: Statement) -> float:
-        vague = each.role is Role.DETAIL or len(each.wording.terms) < 3 or each.wording.text.endswith("?")
-        return len(each.wording.text) / 1500 + 0.15 * vague - float(each.focus @ centre)
-
-    return sorted(side, key=lambda each: (each.role is not Role.POSITION, cost(each)))
-
-
 def _quotes(side: Group, disputed: set[Statement], order: list[str]) -> tuple[Quote, ...]:
     """One for each node: the words in dispute, if they are its own."""
-    ranked = sorted(_ranked(side), key=lambda each: each not in disputed)
+    ranked = sorted(plainest_first(side), key=lambda each: each not in disputed)
     best = {node: quote for statement in reversed(ranked) for node, quote in statement.quotes.items()}
     return tuple(best[node] for node in dict.fromkeys(order) if node in best)
+
+
+def _one_side_each(sides: list[tuple[Quote, ...]], disputed: set[Statement]) -> tuple[tuple[Quote, ...], ...]:
+    """A node stands where its own words are in dispute, and so on two sides only if it denies itself."""
+    firm = {quote for statement in disputed for quote in statement.quotes.values()}
+    placed = {quote.node for quote in firm}
+    kept = []
+    for side in sides:
+        kept.append(tuple(quote for quote in side if quote in firm or quote.node not in placed))
+        placed.update(quote.node for quote in side)
+    return tuple(kept)

@@ -14,6 +14,8 @@ from ayenay_services.consult.summa.local.wording import Relation
 Group = tuple[Statement, ...]
 
 _LEAST_COSINE = 0.42
+# Groups that share a node seldom merge, and the models alone cannot set them against each other.
+_LEAST_COSINE_WITH_SHARED_NODE = 0.7
 _NEIGHBOURS = 2
 # Words alone are cheap to compare, so they are compared further afield.
 _NEIGHBOURS_BY_WORDS = 16
@@ -48,7 +50,13 @@ def gather(statements: list[Statement], judge: Judge) -> list[Group]:
     anchors = positions[:_ANCHORS]
     merge(_closest_first([pair for pair in combinations(positions, 2) if judge.known(pair) or pair[0] in anchors]))
     for _ in range(_ROUNDS):
-        if not merge(_closest_first(list(_neighbours(list(dict.fromkeys(group_of.values())), _NEIGHBOURS)))):
+        pairs = [
+            (a, b)
+            for a, b in _neighbours(list(dict.fromkeys(group_of.values())), _NEIGHBOURS)
+            if a.focus @ b.focus >= _LEAST_COSINE_WITH_SHARED_NODE
+            or nodes_of(group_of[a]).isdisjoint(nodes_of(group_of[b]))
+        ]
+        if not merge(_closest_first(pairs)):
             break
     return list(dict.fromkeys(group_of.values()))
 

@@ -42,6 +42,8 @@ class Judge:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
         self.relations: dict[frozenset[object], tuple[Pair, Relation]] = {}
+        # Claims that are kept apart as doubtful, and may yet be confirmed as a conflict.
+        self.suspects: list[Pair] = []
 
     def known(self, pair: Pair) -> Relation | None:
         """What is known of the pair without asking a model."""
@@ -57,12 +59,14 @@ class Judge:
             for pair, odds in zip(positions, _weigh(self._evidence.of_positions(positions)), strict=True):
                 self._note(pair, self._between_positions(pair, *odds))
         if claims := [pair for pair in unknown if not are_positions(pair)]:
-            rows = list(zip(claims, self._evidence.of_claims(claims), strict=True))
-            suspects = [pair for pair, (_, _, contradiction) in rows if contradiction > 0.5 and _could_conflict(*pair)]
-            confirmed = self._evidence.contradicting(suspects, _SURE)
-            for pair, odds in rows:
-                self._note(pair, Relation.POSSIBLY_OPPOSED if pair in confirmed else _between_claims(*pair, odds))
+            for pair, odds in zip(claims, self._evidence.of_claims(claims), strict=True):
+                self._note(pair, _between_claims(*pair, odds))
+                if (odds[2] > 0.5 or pair[0].wording.dismisses != pair[1].wording.dismisses) and _could_conflict(*pair):
+                    self.suspects.append(pair)
         return [self.relations[frozenset(pair)][1] for pair in pairs]
+
+    def confirm(self, suspects: list[Pair]) -> list[Pair]:
+        return self._evidence.contradicting(suspects, _SURE)
 
     def _note(self, pair: Pair, relation: Relation) -> None:
         self.relations[frozenset(pair)] = pair, relation
@@ -71,9 +75,11 @@ class Judge:
         a, b = (each.wording for each in pair)
         if opposed > max(same, different):
             return Relation.POSSIBLY_OPPOSED
-        if opposed > _MOST_DOUBT or must_stay_apart(a, b):
+        # Two noes are one answer, whatever their reasons.
+        answer_alike = a.yes is not None and a.yes == b.yes
+        if (opposed > _MOST_DOUBT and not answer_alike) or must_stay_apart(a, b):
             return Relation.DOUBTFUL
-        return Relation.SAME if same > different or (a.yes is not None and a.yes == b.yes) else Relation.DIFFERENT
+        return Relation.SAME if same > different or answer_alike else Relation.DIFFERENT
 
 
 def _could_conflict(a: Statement, b: Statement) -> bool:

@@ -20,10 +20,12 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_NEGATIONS = _words("not no never cannot neither nor none nothing nobody without nicht pas non não niet не")
+_NEGATIONS = _words(
+    "not no never cannot neither nor none nothing nobody without nicht kein keine keinen pas non não niet не 不 没"
+)
 _EMPTY = _words(
     "a an the is are was were be been being am do does did to of that it its this these those we i you our your "
-    "there so therefore thus hence also really very and will would has have had s any"
+    "there so therefore thus hence also really very and will would has have had s any ne"
 )
 _CHOOSING = _words("use choose pick recommend prefer adopt select best answer option choice go switch winner")
 _COUNTING = _words("step phase stage part item case example option figure table line chapter round")
@@ -32,25 +34,46 @@ _NUMBER_WORDS = {
     for number, word in enumerate(re.findall(r"\w+", "zero one two three four five six seven eight nine ten"))
     if word != "one"  # It is more often a pronoun.
 }
-_TOKEN = re.compile(r"(?:(?<![\w)])-)?\d+(?:,\d{3})*(?:\.\d+)*|[^\W\d_]\w*[+#]{0,2}|[<>=≠≤≥]")
+_DATES = _words(
+    "monday tuesday wednesday thursday friday saturday sunday "
+    "january february march april may june july august september october november december"
+)
+_SIZE = re.compile(r"[kmgtp]i?b")
+_RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
+# Chinese has no spaces, so each of its characters counts as a word.
+_TOKEN = re.compile(
+    rf"(?:(?<![\w)])-)?\d+(?:,\d{{3}})*(?:\.\d+)*[{_RAISED}]*|[\u4e00-\u9fff]"
+    r"|[^\W\d_][^\W\u4e00-\u9fff]*[+#]{0,2}|[<>=≠≤≥]"
+)
+# A denial with no "not", which the models can take for agreement.
+_DISMISSES = re.compile(
+    r"\b(?:(?:is|'s) (?:a myth|a misconception|a mistake|false|untrue|wrong|unlikely|doubtful)"
+    r"|(?:I|we) (?:doubt|deny|dispute|disagree))(?: that\b| to (?:say|think|assume)\b|(?= the\b))",
+    re.I,
+)
+_CONDITION = re.compile(r"\b(?:only (?:if|when|after|once)|unless|provided that|as long as)\b", re.I)
 _MARKUP = re.compile(r"\*\*|__|`|\\[()\[\]]|\\(?:text|boxed)")
-_CONTRACTIONS = ((r"\bcan't", "cannot"), (r"\bwon't", "will not"), (r"n't\b", " not"), (r"\bcannot", "can not"))
+_SPELLINGS = (
+    *((r"\bcan't", "cannot"), (r"\bwon't", "will not"), (r"n't\b", " not"), (r"\bcannot", "can not")),
+    *((r"\bn'(?=\w)", "ne "), (r"!=|≠", " not ="), (_DISMISSES.pattern, " not")),
+)
 
 
 def tidy(quote: str) -> str:
-    """As the models read it, and as a title shows it."""
-    return " ".join(_MARKUP.sub("", unicodedata.normalize("NFKC", quote)).replace("\u2019", "'").split())
+    """As the models read it, and as a title shows it. Powers and fractions stay as they are."""
+    return " ".join(_MARKUP.sub("", unicodedata.normalize("NFC", quote)).replace("\u2019", "'").split())
 
 
 class Wording:
     def __init__(self, quote: str) -> None:
         self.text = text = tidy(quote)
-        for short, full in _CONTRACTIONS:
+        for short, full in _SPELLINGS:
             text = re.sub(short, full, text, flags=re.I)
         tokens = _TOKEN.findall(re.sub(r"\bnot only\b", "", text, flags=re.I))
         self.words = words = [_number(token) or token.casefold() for token in tokens]
         self.letter, self.yes = letter_in(self.text), yes_or_no_in(self.text)
         self.negated = sum(word in _NEGATIONS for word in words[self.yes is not None :]) % 2 == 1
+        self.dismisses, self.conditional = (bool(each.search(self.text)) for each in (_DISMISSES, _CONDITION))
         # A capital letter alone names something, as in "plan A".
         kept = [
             (word, token, index)
@@ -86,7 +109,9 @@ def plain_relation(a: Wording, b: Wording, *, positions: bool) -> Relation | Non
 
 
 def must_stay_apart(a: Wording, b: Wording) -> bool:
-    """Embeddings barely see a number, a name or a "not"."""
+    """Embeddings barely see a number, a name, a condition or a "not"."""
+    if a.conditional != b.conditional or (a.dismisses != b.dismisses and a.negated != b.negated):
+        return True
     ours, theirs = set(a.numbers), set(b.numbers)
     if ours - theirs and theirs - ours:
         return True
@@ -106,7 +131,7 @@ def _between_choices(a: Wording, b: Wording) -> Relation | None:
     if a.yes is not None and b.yes is not None and a.yes != b.yes:
         return Relation.OPPOSED
     if a.yes is not None and a.yes == b.yes and min(len(a.words), len(b.words)) == 1:
-        return Relation.SAME
+        return Relation.DOUBTFUL if a.conditional != b.conditional else Relation.SAME
     ours, theirs = _result(a), _result(b)
     if ours and theirs and a.negated == b.negated:
         if ours not in b.numbers and theirs not in a.numbers:
@@ -131,6 +156,10 @@ def _one_term_apart(a: Wording, b: Wording, index: int, positions: bool) -> Rela
     counts = index > 0 and a.terms[index - 1] in _COUNTING
     if a.terms[index] in a.numbers and b.terms[index] in b.numbers:
         return Relation.DIFFERENT if counts and not positions else Relation.OPPOSED
+    if index and a.terms[index - 1] in a.numbers and _SIZE.fullmatch(x) and _SIZE.fullmatch(y) and x[0] != y[0]:
+        return Relation.OPPOSED
+    if not positions and {x, y} <= set(map(_stem, _DATES)):
+        return None
     if a.terms[index] in a.names and b.terms[index] in b.names and not a.negated:
         chosen = not _CHOOSING.isdisjoint(a.words) or (a.words[-2] == "is" and index == len(a.terms) - 1)
         return Relation.OPPOSED if chosen or positions else Relation.DIFFERENT
