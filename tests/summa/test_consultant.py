@@ -93,6 +93,12 @@ async def test_a_failure_is_named_and_is_never_an_answer(server, response, cause
         await answer(server, response)
 
 
+async def test_a_reply_that_cannot_be_read_still_reports_its_tokens(server):
+    with pytest.raises(CannotJudge) as failure:
+        await answer(server, says("Ship it, unless", "length"))
+    assert failure.value.tokens == 120
+
+
 async def test_model_members_answer_each_round_and_one_that_fails_is_absent_with_its_cause(deployment, server):
     replies = {"ash": says(FORM), "birch": says("<think>Hm.</think>Backups are stale."), "cedar": says("Sh", "length")}
     for name, reply in replies.items():

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from ayenay import CannotJudge
+from ayenay.client.answerer import CannotAnswer
 from ayenay.core import limits
 from ayenay.wire.consult import Question
 from ayenay.wire.errors import Error
@@ -16,7 +17,7 @@ from ayenay.wire.summa import Answer
 from ayenay_services.platform.models.client import Message, ModelClient
 from ayenay_services.platform.models.completions import Completion
 from ayenay_services.platform.models.failures import ModelFailure
-from ayenay_services.platform.models.prompts import as_data, closed_object, tokens_spent
+from ayenay_services.platform.models.prompts import as_data, closed_object, prompt_tokens, tokens_spent
 from ayenay_services.platform.models.replies import Flaw, Unreadable, read_reply
 from ayenay_services.platform.settings import Agent
 
@@ -74,11 +75,11 @@ class ModelConsultant:
                 completion = await self._client.complete(messages, _SCHEMA, room)
             return read_answer(completion), tokens_spent(messages, completion)
         except TimeoutError:
-            raise CannotJudge("no reply by the deadline") from None
+            raise CannotAnswer("no reply by the deadline", prompt_tokens(messages)) from None
         except ModelFailure as failure:
-            raise CannotJudge(failure.cause.value) from None
+            raise CannotAnswer(failure.cause.value, prompt_tokens(messages) if failure.billable else 0) from None
         except Unreadable as unreadable:
-            raise CannotJudge(unreadable.flaw.value) from None
+            raise CannotAnswer(unreadable.flaw.value, tokens_spent(messages, completion)) from None
 
 
 def ask(standard: str, question: Question) -> list[Message]:

@@ -10,13 +10,21 @@ from ayenay.client.errands import Errands, Name
 from ayenay.client.link import Link
 from ayenay.client.serving import DELIVERY_S, as_async
 from ayenay.wire import subjects
-from ayenay.wire.consult import QUESTION_TOPIC, GiveAnswer, ListQuestions, Question, ShowQuestion
+from ayenay.wire.consult import MOST_TOKENS, QUESTION_TOPIC, GiveAnswer, ListQuestions, Question, ShowQuestion
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.summa import Answer
 
 # Prose, an answer, or an answer and the tokens that it took. None declines.
 Reply = str | Answer | tuple[str | Answer, int | None] | None
 Consultant = Callable[[Question], Awaitable[Reply] | Reply]
+
+
+class CannotAnswer(CannotJudge):
+    """There is no answer, though tokens were spent on one. They count toward the consultation's budget."""
+
+    def __init__(self, cause: str, tokens: int) -> None:
+        super().__init__(cause)
+        self.tokens = tokens
 
 
 async def give(link: Link, question: Question, reply: GiveAnswer, timeout_s: float | None = None) -> None:
@@ -26,7 +34,7 @@ async def give(link: Link, question: Question, reply: GiveAnswer, timeout_s: flo
 def as_request(reply: Reply) -> GiveAnswer:
     answer, tokens = reply if isinstance(reply, tuple) else (reply, None)
     if answer is None:
-        return GiveAnswer(cause="declined")
+        return GiveAnswer(cause="declined", tokens=tokens)
     if not isinstance(answer, str | Answer):
         raise TypeError(f"an answer is a str or an ayenay.Answer, not {type(answer).__name__}")
     return GiveAnswer(Answer(answer) if isinstance(answer, str) else answer, tokens=tokens)
@@ -48,8 +56,10 @@ class Answerer(Errands[Question]):
             await self._think_and_give(item)
 
     async def _think_and_give(self, question: Question) -> None:
+        reply = GiveAnswer()
         try:
-            await give(self._link, question, as_request(await self._consultant(question)), DELIVERY_S)
+            reply = as_request(await self._consultant(question))
+            await give(self._link, question, reply, DELIVERY_S)
         except Exception as error:
             # Too late, or another process of the same member got there first.
             if isinstance(error, Error) and error.code in (Code.WRONG_STATE, Code.CONFLICT):
@@ -58,5 +68,8 @@ class Answerer(Errands[Question]):
             stated = isinstance(error, CannotJudge) and error.cause
             cause = stated or (error.code if isinstance(error, Error) else f"raised {type(error).__name__}"[:64])
             log.error("%s gave no answer to %s (%s)", self._link.name, question.id, cause, exc_info=not stated)
+            spent = error.tokens if isinstance(error, CannotAnswer) else reply.tokens
+            # A count that the service would refuse must not keep it from learning the cause.
+            tokens = spent if type(spent) is int and 0 <= spent <= MOST_TOKENS else None
             with suppress(Error):
-                await give(self._link, question, GiveAnswer(cause=cause), DELIVERY_S)
+                await give(self._link, question, GiveAnswer(cause=cause, tokens=tokens), DELIVERY_S)

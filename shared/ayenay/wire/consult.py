@@ -14,7 +14,8 @@ from ayenay.wire.words import Key, Label, Seq
 QUESTION_TOPIC = "question"
 PROGRESS_TOPIC = "consultation"
 
-Tokens = Annotated[int, Meta(ge=0, le=10**9)]
+MOST_TOKENS = 10**9
+Tokens = Annotated[int, Meta(ge=0, le=MOST_TOKENS)]
 
 
 class Stage(StrEnum):
