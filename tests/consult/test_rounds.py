@@ -1,8 +1,10 @@
 """The summa goes back to the nodes until it stops moving."""
 
 import msgspec
+import pytest
 
 from ayenay import Answer
+from ayenay.client.answerer import CannotAnswer
 
 SAFE = Answer(position="The migration is safe to run today.")
 UNSAFE = Answer(position="The migration is not safe to run today.")
@@ -62,3 +64,44 @@ async def test_the_budget_bounds_each_answer_and_ends_the_rounds(panel):
 
     assert all(200 <= question.max_tokens <= 1000 for _, question in panel.asked)
     assert (done.tokens, done.summa.meta.rounds, done.summa.meta.stopped) == (5800, 1, "budget")
+
+
+async def test_tokens_that_gave_no_answer_count_toward_the_budget(panel):
+    def wastes(question):
+        raise CannotAnswer("truncated reply", 700)
+
+    panel.serve(ash=wastes, birch=(None, 50), cedar=("word " * 20_000, 4))
+    done = await panel.end((await panel.open()).id)
+
+    assert [each.node for each in sorted(done.absent, key=lambda each: each.node)] == ["ash", "birch", "cedar"]
+    assert done.tokens == 754
+
+
+KAFKA, REDIS = (Answer(position=f"Use {name} for the queue.") for name in ("Kafka", "Redis"))
+
+
+@pytest.mark.parametrize(
+    ("ash", "birch"),
+    [([SAFE, UNSAFE], [SAFE, UNSAFE]), ([KAFKA, REDIS], [REDIS, KAFKA])],
+    ids=["all turn around", "the sides swap"],
+)
+async def test_nodes_that_change_their_minds_in_one_word_have_not_stopped_moving(panel, ash, birch):
+    panel.serve(ash=ash, birch=birch)
+    summa = await panel.summa(["ash", "birch"], max_rounds=2)
+
+    assert summa.meta.stopped == "max_rounds"
+
+
+async def test_the_numbers_of_the_sides_do_not_tell_who_is_who(panel):
+    panel.serve(**{name: f"The answer is ({letter})." for name, letter in zip(panel.nodes, "ABC", strict=True)})
+    await panel.summa(max_rounds=2)
+
+    [dispute] = panel.asked[-1][1].summa.dissensus
+    assert [(each.node, each.side) for each in dispute.positions] == [("node A", 0), ("node B", 1), ("node C", 2)]
+
+
+async def test_a_node_with_a_huge_position_does_not_swell_the_summa(panel):
+    panel.serve(ash=SAFE, birch=SAFE, cedar=Answer(position="word " * 13_000))
+    summa = await panel.summa()
+
+    assert len(msgspec.json.encode(summa)) < 8000

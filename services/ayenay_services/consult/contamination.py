@@ -25,7 +25,7 @@ def _copiers(transcript: Transcript, answers: dict[str, Answer]) -> set[str]:
     shown = [transcript.question, *(each.text for each in transcript.context), *(wordings(summa) if summa else ())]
     public = phrases(shown, _COPIED_WORDS)
     before = {said.node: said.answer.passages for said in transcript.said(turn.asked.round - 1)}
-    sealed, wholes, copiers = set[tuple[str, ...]](), set[tuple[str, ...]](), set[str]()
+    sealed, wholes, copiers = set[int](), set[tuple[str, ...]](), set[str]()
     for node, answer in answers.items():
         texts = [_CODE.sub("", text) for text in answer.passages]
         whole, own = tuple(words(" ".join(texts))), phrases(texts, _COPIED_WORDS) - public

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ayenay.wire import subjects
 from ayenay.wire.consult import GiveAnswer, Question
-from ayenay.wire.summa import Agreement, Emergence, Isolation, Meta, Mode, Partial, Quote, Summa
+from ayenay.wire.summa import Agreement, Dissensus, Emergence, Isolation, Meta, Mode, Partial, Quote, Summa
 from ayenay_services.consult.run import Run
 from ayenay_services.consult.transcript import Transcript
 
@@ -72,8 +72,18 @@ def _nameless(summa: Summa, run: Run) -> Summa:
     def signed(quotes: Iterable[Signed]) -> tuple[Signed, ...]:
         return tuple(sorted((replace(each, node=label[each.node]) for each in quotes), key=lambda each: each.node))
 
-    def shared(each: Shared) -> Shared:
-        return replace(each, provenance=names(each.provenance), quotes=signed(each.quotes), silent=names(each.silent))
+    def shared(claims: Iterable[Shared]) -> tuple[Shared, ...]:
+        hidden = (
+            replace(each, provenance=names(each.provenance), quotes=signed(each.quotes), silent=names(each.silent))
+            for each in claims
+        )
+        return tuple(sorted(hidden, key=lambda each: (-len(each.provenance), each.claim)))
+
+    def disputed(each: Dissensus) -> Dissensus:
+        positions = signed(each.positions)
+        sides = list(dict.fromkeys(position.side for position in positions))
+        positions = tuple(replace(position, side=sides.index(position.side)) for position in positions)
+        return replace(each, positions=positions, silent=names(each.silent))
 
     # Built field by field, so that a new one cannot bring a name along.
     return Summa(
@@ -82,11 +92,9 @@ def _nameless(summa: Summa, run: Run) -> Summa:
         positions=signed(summa.positions),
         answered=names(summa.answered),
         absent=(),
-        dissensus=tuple(
-            replace(each, positions=signed(each.positions), silent=names(each.silent)) for each in summa.dissensus
-        ),
-        agreement=tuple(map(shared, summa.agreement)),
-        partial=tuple(map(shared, summa.partial)),
+        dissensus=tuple(sorted(map(disputed, summa.dissensus), key=lambda each: (-len(each.positions), each.axis))),
+        agreement=shared(summa.agreement),
+        partial=shared(summa.partial),
         emergence=signed(summa.emergence),
         meta=Meta(meta.rounds, meta.isolation, meta.convergence_quality, (), meta.synthesizer),
     )

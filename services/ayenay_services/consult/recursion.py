@@ -7,16 +7,17 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from ayenay.wire.summa import Answer, Dissensus, Flag, Quote, Stop, Summa
+from ayenay_services.consult.summa.local.wording import Wording
+from ayenay_services.consult.summa.rules import LONGEST_POSITION
 from ayenay_services.consult.transcript import Transcript
 from ayenay_services.consult.words import phrases, wordings, words
 
 _SAME_WORDS = 0.5
 # An echo is nearly all the summa's wording, and mostly not the node's own of before.
 _ECHOED, _OWN = 0.8, 0.5
-_POSITION_CHARACTERS = 500
 
-# For each group of nodes that say the same, the words that they use.
-Shape = dict[frozenset[str], set[str]]
+# For each group of nodes that say the same, with their stances, the words that they use.
+Shape = dict[frozenset[object], set[str]]
 
 
 def why_stop(transcript: Transcript, summa: Summa, now: datetime) -> Stop | None:
@@ -51,13 +52,26 @@ def _sides(dissensus: Dissensus) -> Iterable[Sequence[Quote]]:
 
 
 def _shape(sides: Iterable[Sequence[Quote]]) -> Shape:
-    return {frozenset(q.node for q in side): {word for q in side for word in words(q.claim)} for side in sides}
+    return {frozenset(map(_stance, side)): {word for q in side for word in words(q.claim)} for side in sides}
+
+
+def _stance(quote: Quote) -> object:
+    """What can turn a claim around while nearly all of its words stay."""
+    wording = Wording(quote.claim)
+    return quote.node, wording.negated, wording.yes, wording.letter, frozenset(wording.numbers)
+
+
+def _likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / len(one | other) if one or other else 1
 
 
 def _same(before: list[Shape], after: list[Shape]) -> bool:
     def alike(one: Shape, other: Shape) -> bool:
         return one.keys() == other.keys() and all(
-            len(one[nodes] & other[nodes]) >= _SAME_WORDS * len(one[nodes] | other[nodes]) for nodes in one
+            _likeness(one[side], other[side]) >= _SAME_WORDS
+            # It has not stayed put if its words are now nearer to those of another side.
+            and all(_likeness(one[side], other[side]) >= _likeness(words, other[side]) for words in one.values())
+            for side in one
         )
 
     return all(any(alike(one, other) for other in b) for a, b in ((before, after), (after, before)) for one in a)
@@ -88,7 +102,7 @@ def ended(summa: Summa, stop: Stop, max_rounds: int) -> Summa:
 
 def _position(answer: Answer) -> str:
     """The start of it, if it is long. The whole answer is kept."""
-    return next(iter(answer.passages), "")[:_POSITION_CHARACTERS]
+    return next(iter(answer.passages), "")[:LONGEST_POSITION]
 
 
 def _isolation_flags(transcript: Transcript, still_tainted: tuple[str, ...]) -> Iterator[Flag]:

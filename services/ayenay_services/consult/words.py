@@ -7,19 +7,17 @@ from ayenay.wire.summa import Agreement, Partial, Summa
 
 _WORD = re.compile(r"\w+")
 
-Phrase = tuple[str, ...]
-
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def phrases(texts: Iterable[str], length: int) -> set[Phrase]:
-    """Every run of so many words that lies within one text."""
-    found: set[Phrase] = set()
+def phrases(texts: Iterable[str], length: int) -> set[int]:
+    """Every run of so many words that lies within one text. A hash stands for each, in a fraction of the memory."""
+    found: set[int] = set()
     for text in texts:
         each = words(text)
-        found.update(zip(*(each[start:] for start in range(length)), strict=False))
+        found.update(map(hash, zip(*(each[start:] for start in range(length)), strict=False)))
     return found
 
 

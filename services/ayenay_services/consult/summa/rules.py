@@ -24,6 +24,8 @@ from ayenay_services.consult.summa.topics import Topic
 
 LEAST_RELEVANCE = 0.5
 MOST_EMERGENT = 8
+# Whole positions of many nodes would make a summa too large for one message.
+LONGEST_POSITION = 600
 # The greatest share of dissent among the matters on which several nodes spoke.
 _HIGH_UP_TO, _MEDIUM_UP_TO = 0.15, 0.4
 _WEIGHT_OF_POSSIBLE = 0.5
@@ -68,7 +70,7 @@ def summarise(panel: Panel, topics: Sequence[Topic], synthesizer: str, *, model_
         # With one answer there is nothing for a claim to be new against.
         emergence=_most_relevant(lone) if len(answered) > 1 else (),
         meta=Meta(1, Isolation.STRICT, _quality(dissensus, agreement, partial, stated), (), synthesizer),
-        positions=stated,
+        positions=tuple(replace(each, claim=each.claim[:LONGEST_POSITION]) for each in stated),
     )
     recommendation = recommend(summa) if panel.mode is Mode.DECISIONAL else None
     meta = replace(summa.meta, flags=flags_of(panel, summa, model_failed), recommendation=recommendation)
