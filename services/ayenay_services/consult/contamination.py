@@ -21,17 +21,22 @@ def tainted(transcript: Transcript) -> tuple[str, ...]:
 
 def _copiers(transcript: Transcript, answers: dict[str, Answer]) -> set[str]:
     """The same answer twice is what one model gives under two names. That is low diversity, and no leak."""
-    summa, turn = transcript.summa, transcript.run.turn
-    shown = [transcript.question, *(each.text for each in transcript.context), *(wordings(summa) if summa else ())]
-    public = phrases(shown, _COPIED_WORDS)
-    before = {said.node: said.answer.passages for said in transcript.said(turn.asked.round - 1)}
-    sealed, wholes, copiers = set[int](), set[tuple[str, ...]](), set[str]()
+    before = {said.node: said.answer.passages for said in transcript.said(transcript.run.turn.asked.round - 1)}
+    sealed, wholes, repeated = set[int](), set[tuple[str, ...]](), dict[str, set[int]]()
     for node, answer in answers.items():
         texts = [_CODE.sub("", text) for text in answer.passages]
-        whole, own = tuple(words(" ".join(texts))), phrases(texts, _COPIED_WORDS) - public
+        whole, own = tuple(words(" ".join(texts))), phrases(texts, _COPIED_WORDS)
         carried = own | phrases((each.text for each in answer.artifacts), _COPIED_WORDS)
-        if whole not in wholes and not sealed.isdisjoint(carried - phrases(before.get(node, ()), _COPIED_WORDS)):
-            copiers.add(node)
+        if whole not in wholes and (common := sealed & carried):
+            repeated[node] = common - phrases(before.get(node, ()), _COPIED_WORDS)
         sealed |= own
         wholes.add(whole)
-    return copiers
+    # The context may be large, so it is read only if there is something to look up in it.
+    public = _public(transcript) if any(repeated.values()) else set()
+    return {node for node, common in repeated.items() if common - public}
+
+
+def _public(transcript: Transcript) -> set[int]:
+    summa = transcript.summa
+    shown = [transcript.question, *(each.text for each in transcript.context), *(wordings(summa) if summa else ())]
+    return phrases(shown, _COPIED_WORDS)
