@@ -224,6 +224,12 @@ def test_a_node_that_denies_a_claim_is_not_also_counted_for_it_by_a_loose_paraph
     assert nodes_by_side(topic) == [["ash", "birch"], ["cedar"]]
 
 
+def test_a_node_that_changes_its_mind_stands_with_its_last_answer(topics_of):
+    first, last = "The answer is (G).", "The answer is (F)."
+    [topic] = conflicts(topics_of(first, first, f"{first}\n\nWait, the lock matters.\n\n{last}"))
+    assert nodes_by_side(topic) == [["ash", "birch"], ["cedar"]]
+
+
 def test_the_careful_model_confirms_a_conflict_once_however_many_nodes_share_it(topics_of, models, monkeypatch):
     careful, infer = [], models.infer
 

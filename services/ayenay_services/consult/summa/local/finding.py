@@ -35,7 +35,7 @@ def find_topics(panel: Panel, models: Models) -> list[Topic]:
         sides = _sides(linked, denials, evidence.has_two_sides)
         shown = [each for group in linked for each in denials[group].values()]
         disputed = {statement for pair, _ in shown for statement in pair}
-        quotes = _one_side_each([_quotes(side, disputed, order) for side in sides], disputed)
+        quotes = _one_side_each(sides, disputed, order)
         if len(sides) == 1:
             topics.append(Topic(claim_of(sides[0]), quotes, relevance=max(map(relevance.__getitem__, sides[0]))))
             continue
@@ -115,12 +115,16 @@ def _quotes(side: Group, disputed: set[Statement], order: list[str]) -> tuple[Qu
     return tuple(best[node] for node in dict.fromkeys(order) if node in best)
 
 
-def _one_side_each(sides: list[tuple[Quote, ...]], disputed: set[Statement]) -> tuple[tuple[Quote, ...], ...]:
-    """A node stands where its own words are in dispute, and so on two sides only if it denies itself."""
-    firm = {quote for statement in disputed for quote in statement.quotes.values()}
-    placed = {quote.node for quote in firm}
+def _one_side_each(sides: list[Group], disputed: set[Statement], order: list[str]) -> tuple[tuple[Quote, ...], ...]:
+    """A node stands with its position, or else where its own words are in dispute. No side loses its last voice."""
+
+    def firmness(node: str, side: Group) -> tuple[bool, ...]:
+        own = [each for each in side if node in each.quotes]
+        return bool(own), any(node in each.held_by for each in own), not disputed.isdisjoint(own)
+
     kept = []
     for side in sides:
-        kept.append(tuple(quote for quote in side if quote in firm or quote.node not in placed))
-        placed.update(quote.node for quote in side)
+        quotes = _quotes(side, disputed, order)
+        firm = tuple(q for q in quotes if firmness(q.node, side) == max(firmness(q.node, each) for each in sides))
+        kept.append(firm or quotes)
     return tuple(kept)

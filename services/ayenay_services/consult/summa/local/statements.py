@@ -31,17 +31,22 @@ class Statement:
     focus: Floats
     # The models read English prose. Anything else is compared by its words alone.
     readable: bool
+    # The nodes whose position it is. Others may have said it on their way to another.
+    held_by: frozenset[str] = frozenset()
 
 
 def statements_of(panel: Panel, question: Statement, models: Models) -> list[Statement]:
     most = min(MOST_CLAIMS_A_NODE, max(1, MOST_CLAIMS // max(1, len(panel.answers))))
     roles: dict[str, Role] = {}
     quotes: dict[str, dict[str, Quote]] = {}
+    held: dict[str, str] = {}
     for said in panel.answers:
         for claim in claims_of(said.answer, most):
             key = claim.quote if claim.role is Role.CODE else tidy(claim.quote).casefold().rstrip(".!")
             roles[key] = min(claim.role, roles.get(key, claim.role))
             quotes.setdefault(key, {}).setdefault(said.node, Quote(said.node, claim.quote))
+            if claim.role is Role.POSITION:
+                held[said.node] = key
     wordings = [Wording(next(iter(each.values())).claim) for each in quotes.values()]
     vectors = models.embed([wording.text for wording in wordings])
     # The label of an item, as in "Sleep: it lowers stress", says best what the item is about.
@@ -53,7 +58,9 @@ def statements_of(panel: Panel, question: Statement, models: Models) -> list[Sta
     for key, wording, vector in zip(quotes, wordings, vectors, strict=True):
         focus = vector - _QUESTION_TAKEN_OUT * (vector @ question.vector) * question.vector
         readable = roles[key] is not Role.CODE and _english(wording, models)
-        statements.append(Statement(wording, roles[key], quotes[key], vector, focus / np.linalg.norm(focus), readable))
+        focus /= np.linalg.norm(focus)
+        held_by = frozenset(node for node in quotes[key] if held.get(node) == key)
+        statements.append(Statement(wording, roles[key], quotes[key], vector, focus, readable, held_by))
     return statements
 
 

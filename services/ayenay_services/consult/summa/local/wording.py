@@ -110,7 +110,7 @@ def plain_relation(a: Wording, b: Wording, *, positions: bool) -> Relation | Non
 
 def must_stay_apart(a: Wording, b: Wording) -> bool:
     """Embeddings barely see a number, a name, a condition or a "not"."""
-    if a.conditional != b.conditional or (a.dismisses != b.dismisses and a.negated != b.negated):
+    if _adds_a_condition(a, b) or (a.dismisses != b.dismisses and a.negated != b.negated):
         return True
     ours, theirs = set(a.numbers), set(b.numbers)
     if ours - theirs and theirs - ours:
@@ -125,13 +125,20 @@ def overlap(a: Wording, b: Wording) -> float:
     return shared / (len(a.bag) + len(b.bag) - shared or 1)
 
 
+def _adds_a_condition(a: Wording, b: Wording) -> bool:
+    """Whether one says outright what the other says on a condition."""
+    plain, hedged = sorted((a, b), key=lambda each: each.conditional)
+    restated = plain.bag <= hedged.bag or (plain.yes is not None and plain.yes == hedged.yes)
+    return plain.conditional != hedged.conditional and restated
+
+
 def _between_choices(a: Wording, b: Wording) -> Relation | None:
     if a.letter and b.letter and a.negated == b.negated:
         return Relation.SAME if a.letter == b.letter else Relation.OPPOSED
     if a.yes is not None and b.yes is not None and a.yes != b.yes:
         return Relation.OPPOSED
     if a.yes is not None and a.yes == b.yes and min(len(a.words), len(b.words)) == 1:
-        return Relation.DOUBTFUL if a.conditional != b.conditional else Relation.SAME
+        return Relation.DOUBTFUL if _adds_a_condition(a, b) else Relation.SAME
     ours, theirs = _result(a), _result(b)
     if ours and theirs and a.negated == b.negated:
         if ours not in b.numbers and theirs not in a.numbers:
