@@ -14,4 +14,5 @@ def test_the_clients_dependencies_are_among_the_wheels_with_the_same_bounds():
     whole, client = project(CHECKOUT), project(CHECKOUT / "shared")
 
     assert set(client["dependencies"]) < set(whole["dependencies"])
+    assert client["optional-dependencies"] == whole["optional-dependencies"]
     assert client["requires-python"] == whole["requires-python"]

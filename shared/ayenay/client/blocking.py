@@ -68,6 +68,7 @@ class BlockingClient:
     serve = _blocking(Client.serve)
     claim = _blocking(Client.claim)
     outcome = _blocking(Client.outcome)
+    abandon = _blocking(Client.abandon)
     log = _blocking(Client.log)
     workload = _blocking(Client.workload)
     enrol = _blocking(Client.enrol)

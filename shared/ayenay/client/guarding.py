@@ -3,29 +3,18 @@
 import asyncio
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar, cast
 
 from ayenay.client import tracing
+from ayenay.client.attempts import Attempt, ending, shared_client
 from ayenay.client.blocking import block_on, in_background
-from ayenay.client.broker import log
-from ayenay.client.client import Client
-from ayenay.client.granting import require_grant
-from ayenay.client.home import Creds, locate
-from ayenay.client.link import Link
+from ayenay.client.home import Creds
 from ayenay.client.proposing import Args
 from ayenay.core.names import check_action
-from ayenay.wire.errors import Error
 
 Result = TypeVar("Result")
 Parameters = ParamSpec("Parameters")
-
-# A call's claim, once it has one. It is no return value, which a caller cancelled just then would never get.
-_Held = list[tuple[Client, str]]
-
-# Guards share one connection for each member. Only the background thread touches this.
-_clients: dict[tuple[int, str, str], asyncio.Task[Client]] = {}
 
 
 def guard(
@@ -48,12 +37,9 @@ def guard(
     check_action(action)
     options: dict[str, Any] = {"key": key, "rationale": rationale, "undo": undo, "facts": facts}
 
-    async def acquire(held: _Held, args: Args, details: dict[str, Any]) -> None:
-        client = await _shared_client(url, creds, member)
-        decision = await client.propose(action, args, wait=wait, **details)
-        require_grant(decision)
-        await client.claim(decision.id, args)
-        held.append((client, decision.id))
+    async def acquire(attempt: Attempt, args: Args, details: dict[str, Any]) -> None:
+        client = await shared_client(url, creds, member)
+        await attempt.claim(client, await client.propose(action, args, wait=wait, **details), args)
 
     def decorate(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
@@ -69,10 +55,10 @@ def guard(
         @functools.wraps(function)
         def guarded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
             with tracing.span(f"guard {action}"):
-                held: _Held = []
+                attempt = Attempt()
                 failure = None
                 try:
-                    block_on(acquire(held, *describe(*args, **kwargs)))
+                    block_on(acquire(attempt, *describe(*args, **kwargs)))
                     result = function(*args, **kwargs)
                     if inspect.iscoroutine(result):
                         result.close()
@@ -82,21 +68,21 @@ def guard(
                     failure = error
                     raise
                 finally:
-                    block_on(_report(held, failure))
+                    block_on(attempt.report(*ending(failure)))
 
         @functools.wraps(function)
         async def guarded_async(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
             with tracing.span(f"guard {action}"):
-                held: _Held = []
+                attempt = Attempt()
                 failure = None
                 try:
-                    await asyncio.wrap_future(in_background(acquire(held, *describe(*args, **kwargs))))
+                    await asyncio.wrap_future(in_background(acquire(attempt, *describe(*args, **kwargs))))
                     return await cast(Any, function(*args, **kwargs))
                 except BaseException as error:
                     failure = error
                     raise
                 finally:
-                    await asyncio.shield(asyncio.wrap_future(in_background(_report(held, failure))))
+                    await asyncio.shield(asyncio.wrap_future(in_background(attempt.report(*ending(failure)))))
 
         return cast(Any, guarded_async) if inspect.iscoroutinefunction(function) else guarded
 
@@ -110,26 +96,3 @@ def _named_arguments(signature: inspect.Signature, in_a_class: bool, args: tuple
     if in_a_class and (first := next(iter(named), None)) in ("self", "cls"):
         del named[str(first)]
     return named
-
-
-async def _report(held: _Held, failure: BaseException | None) -> None:
-    """Never raises: the caller must get the function's own result, or it might run it again."""
-    if not held:
-        return
-    [(client, id)] = held
-    try:
-        if failure is None:
-            await client.outcome(id, "succeeded")
-        else:
-            await client.outcome(id, "failed", detail=f"raised {type(failure).__name__}")
-    except Error as error:
-        log.error("could not report the outcome of %s, which will show as unknown: %s", id, error)
-
-
-async def _shared_client(url: str | None, creds: Creds | None, member: str | None) -> Client:
-    url, credentials = locate(url, creds, member)
-    identity = (os.getpid(), url, credentials.keys.broker)
-    opening = _clients.get(identity)
-    if opening is None or (opening.done() and (opening.exception() or opening.result().link.nats.is_closed)):
-        opening = _clients[identity] = asyncio.create_task(Client(Link(url, credentials)).open())
-    return await asyncio.shield(opening)

@@ -110,8 +110,12 @@ class Proposing:
             return await self.link.call(quorum.ReportOutcome(id, outcome, detail), timeout)
         finally:
             # Also when the report fails, so that the execution becomes `unknown` and is looked at.
-            for claimed in [id] if id in self._leases else [each for each in self._leases if each.startswith(id)]:
-                self._leases.pop(claimed).cancel()
+            await self.abandon(id)
+
+    async def abandon(self, id: str) -> None:
+        """Stop renewing a claim whose outcome cannot be known. Its execution is `unknown` once the lease lapses."""
+        for claimed in [id] if id in self._leases else [each for each in self._leases if each.startswith(id)]:
+            self._leases.pop(claimed).cancel()
 
     async def _renew(self, id: str, key: str, lease_s: float) -> None:
         while True:
