@@ -64,6 +64,14 @@ def test_other_columns_are_named_and_do_not_vote():
     assert read_sheet(text, ignore=["Urgent"]) == read_sheet(text, pick=["birch", "ash"]) == expected
 
 
+def test_a_flag_among_the_columns_that_describe_a_row_does_not_vote():
+    text = "id,subset,swapped,truth,ash,birch\na,x,0,1,1,0\nb,x,1,0,,1\n"
+    assert read_sheet(text) == Sheet(["ash", "birch"], ["id", "subset", "swapped"], read_sheet(CLEAN).rows)
+    assert read_sheet(text, pick=["swapped", "ash"]).voters == ["swapped", "ash"]
+    for header in "topic,ash,birch,truth", "id,ash,truth,birch":
+        assert read_sheet(f"{header}\nx,1,1,0\n").voters == ["ash", "birch"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -34,7 +34,10 @@ class Sheet(Struct, frozen=True):
 
 
 def read_sheet(text: str, pick: Collection[str] = (), ignore: Collection[str] = ()) -> Sheet:
-    """With no `pick`, every column is a voter unless it numbers the rows, or holds other things and never a vote."""
+    """With no `pick`, every column is a voter unless it numbers the rows, or holds other things and never a vote.
+
+    Where columns that describe the row come before the truth and voters after it, none of those before it votes.
+    """
     header, lines = _table(text)
     truth = _place(header, _TRUTH)
     picked, left_out = ({_place(header, name) for name in names} for names in (pick, ignore))
@@ -46,6 +49,11 @@ def read_sheet(text: str, pick: Collection[str] = (), ignore: Collection[str] = 
         for place in columns
         if place not in left_out and (place in picked if pick else _is_a_voter(header[place], place, lines))
     ]
+    described = any(
+        place not in voters and not _numbers_rows(header[place]) for place in range(truth) if place not in left_out
+    )
+    if described and not pick and max(voters, default=0) > truth:
+        voters = [place for place in voters if place > truth]
     for place in voters:
         _place(header, header[place])
     unused = (place for place in columns if place not in voters and (header[place] or _filled(place, lines)))
@@ -103,8 +111,12 @@ def _filled(place: int, lines: list[Line]) -> set[str]:
     return {cells[place] for _, cells in lines} - {""}
 
 
+def _numbers_rows(name: str) -> bool:
+    return not name or bool(_NUMBERING.fullmatch(name))
+
+
 def _is_a_voter(name: str, place: int, lines: list[Line]) -> bool:
-    if not name or _NUMBERING.fullmatch(name):
+    if _numbers_rows(name):
         return False
     cells = _filled(place, lines)
     return not cells or any(_vote(cell) is not None for cell in cells)
