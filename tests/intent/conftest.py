@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from ayenay import Vote
@@ -55,6 +57,17 @@ class Crew:
 
     def performed_by(self):
         return [name for name, task in self.done if task.duty == "perform"]
+
+    async def hire_mute(self, name):
+        """It offers to perform, and then does nothing."""
+        mute, offers = await self.deployment.member(name), []
+
+        def offer(_subject, reply, *_):
+            offers.append(asyncio.create_task(mute.link.nats.publish(reply, b'{"performs": true}')))
+
+        await mute.link.nats.listen(f"ayenay.v1.to.{name}.call", offer)
+        await mute.link.nats.flush()
+        return mute
 
     async def voters(self, vote="approve"):
         for voter in await self.deployment.council():

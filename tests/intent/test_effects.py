@@ -2,8 +2,12 @@
 
 import asyncio
 import threading
+from dataclasses import dataclass, field
+
+import pytest
 
 from ayenay import Code, Vote
+from ayenay.core import limits
 from ayenay.wire.entries import AlertRaised, GrantClaimed
 from ayenay_services.local.catalog import SERVICES
 from tests.support import pools
@@ -127,3 +131,27 @@ async def test_a_restart_resumes_and_repeats_nothing(crew):
 
     done = await crew.bot.show_intent(id, wait=60)
     assert (done.state, done.check, crew.performed_by()) == ("succeeded", "confirmed", ["hand1"])
+
+
+async def test_each_further_attempt_goes_to_a_member_that_has_not_failed(crew):
+    await crew.hire(hand1=fail, hand2=fail, hand3=fail)
+    for _ in range(4):
+        crew.done.clear()
+        assert (await crew.bot.intent("fs.touch")).state == "escalated"
+        assert sorted(crew.performed_by()) == ["hand1", "hand2", "hand3"]
+
+
+@dataclass
+class Unwritable:
+    part: int = field(init=False)
+
+    def __getattr__(self, name):
+        raise (RuntimeError if name == "part" else AttributeError)
+
+
+@pytest.mark.parametrize("result", [lambda _: Unwritable(), lambda _: "x" * (limits.ARGS_BYTES - 2)])
+async def test_a_result_that_cannot_be_sent_fails_a_read_and_does_not_repeat_an_effect(crew, result):
+    await crew.hire(hand1=result, hand2=result)
+    done = await crew.bot.intent("fs.touch")
+    assert (done.state, done.failures, len(crew.done)) == ("succeeded", (), 1)
+    assert all("cannot be sent" in each.reason for each in (await crew.bot.intent("fs.read")).failures)

@@ -1,6 +1,5 @@
 """Several members answer a read, a red team checks them, and the collective learns whom to ask."""
 
-import asyncio
 import io
 import random
 from collections import Counter
@@ -104,13 +103,7 @@ async def test_a_disagreement_with_no_red_team_goes_to_another_member(crew, args
 
 async def test_results_are_sealed_while_members_work_and_a_silent_one_times_out(crew, args):
     await crew.hire(hand1=read, red1=check)
-    mute, admin = await crew.deployment.member("hand2"), crew.deployment.admin
-
-    def offer(_subject, reply, *_):
-        crew.offering = asyncio.create_task(mute.link.nats.publish(reply, b'{"performs": true}'))
-
-    await mute.link.nats.listen("ayenay.v1.to.hand2.call", offer)
-    await mute.link.nats.flush()
+    mute, admin = await crew.hire_mute("hand2"), crew.deployment.admin
     id = (await crew.bot.intent("fs.read", args, timeout=600, wait=0)).id
     await eventually(lambda: crew.deployment.sql("SELECT FROM journal.entries WHERE kind = 'task_reported'"))
     [(_, task)] = crew.done

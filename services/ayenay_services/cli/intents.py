@@ -1,6 +1,7 @@
 """`intent` and `intents`."""
 
 import math
+import time
 
 import click
 
@@ -11,6 +12,22 @@ from ayenay_services.cli.terminal import coloured, json_text, print_fields, prin
 
 _EXITS = {Phase.SUCCEEDED: 0, Phase.FAILED: 1, Phase.REJECTED: 3}
 _EXIT_UNFINISHED = 4
+# A proposal that needs no vote has been taken up by then.
+_HINT_AFTER_S = 1.0
+
+
+class _Hints:
+    """Says once for each proposal that it is waited for."""
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._due_at: dict[str, float] = {}
+
+    def __call__(self, seen: Intent) -> None:
+        for proposal in seen.proposals[-1:] if seen.state is Phase.VOTING else ():
+            if time.monotonic() >= self._due_at.setdefault(proposal, time.monotonic() + _HINT_AFTER_S):
+                self._due_at[proposal] = math.inf
+                self._invocation.note(_how_to_vote(seen))
 
 
 @command()
@@ -32,7 +49,9 @@ async def intent(
     """Have a member of the pool perform ACTION, and others check it. Exits with 3 if rejected, 4 if unfinished."""
     given, wait_s = json_object("--args", args), math.inf if wait is None else wait
     async with invocation.connect() as me:
-        seen = await me.intent(action, given, key=key, rationale=rationale, timeout=timeout, wait=wait_s)
+        seen = await me.intent(
+            action, given, key=key, rationale=rationale, timeout=timeout, wait=wait_s, progress=_Hints(invocation)
+        )
     invocation.emit(seen, _print_intent)
     return _EXITS.get(seen.state, _EXIT_UNFINISHED)
 
@@ -42,13 +61,14 @@ async def intent(
 @click.argument("ruling", type=click.Choice(["approve", "reject", "retry"]), required=False)
 @click.argument("result", type=int, required=False)
 @click.option("--wait", type=duration, default="0s", help="How long to wait for its end.")
+@click.option("--waiting", is_flag=True, help="List only those that wait for you to settle them.")
 async def intents(
-    invocation: Invocation, id: str | None, ruling: Ruling | None, result: int | None, wait: float
+    invocation: Invocation, id: str | None, ruling: Ruling | None, result: int | None, wait: float, waiting: bool
 ) -> None:
     """List intents, or show intent ID. If it is escalated: `approve RESULT`, `reject` all, or `retry`."""
     async with invocation.connect() as me:
         if id is None:
-            invocation.emit(await me.intents(), _print_list)
+            invocation.emit(await me.intents(waiting=waiting), _print_list)
             return
         if ruling:
             await me.settle_intent(id, ruling, result=result)
@@ -81,8 +101,15 @@ def _print_intent(seen: Intent) -> None:
         say(f"Result {each.number}, by {', '.join(each.performers)}: {each.check}{taken}", indent=2, bold=bool(taken))
         value = each.value if isinstance(each.value, str) else json_text(each.value)
         print_fields([*((finding.word, _in_words(finding)) for finding in each.findings), ("value", value)], indent=4)
+    if seen.state is Phase.VOTING and seen.proposals:
+        say(_how_to_vote(seen), dim=True)
     if seen.state is Phase.ESCALATED and "ayenay outcome" not in str(seen.why):
         say(f"An approver settles it with `ayenay intents {short(seen.id)} approve RESULT|reject|retry`.", dim=True)
+
+
+def _how_to_vote(seen: Intent) -> str:
+    id = short(seen.proposals[-1])
+    return f"{short(seen.id)} waits for proposal {id}: `ayenay show {id}`, `ayenay vote {id} approve|reject`."
 
 
 def _in_words(finding: Finding) -> str:

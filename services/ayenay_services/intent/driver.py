@@ -22,6 +22,7 @@ from ayenay_services.intent import arbiter, plan, rules, store, views
 from ayenay_services.intent.pool import Pool
 from ayenay_services.intent.store import INTENTS, Board, IntentStore, Want
 from ayenay_services.intent.work import Job, Work
+from ayenay_services.platform.agenda import DUE_ROWS
 from ayenay_services.platform.batch import Texts
 from ayenay_services.platform.bus import encode
 from ayenay_services.platform.models.client import ModelClient
@@ -31,6 +32,8 @@ from ayenay_services.platform.runtime import Runtime
 log = structlog.get_logger()
 
 _LOOK_EVERY_S = 0.5
+# With this many intents in hand, more that are due wait for the next look.
+_BUSY_AT = 512
 # A push from quorum may be lost, and a freeze ends with none.
 _LONGEST_SLEEP = timedelta(seconds=10)
 # The service reports a read's outcome itself, and takes that up again after a restart.
@@ -40,12 +43,8 @@ _READ_LEASE_S = 86_400
 class Scene(Struct, frozen=True):
     work: Work
     proposal: Proposal | None
-    texts: Texts
     directory: Directory
     now: datetime
-
-    def raw(self, digest: str) -> Raw:
-        return Raw(self.texts[digest].text.encode())
 
 
 class Driver:
@@ -74,16 +73,19 @@ class Driver:
 
     def _committed(self, board: Board) -> None:
         for work in board.changed.values():
-            self._runtime.bus.spawn(self._runtime.bus.push(work.submitted.by, f"{NEWS_TOPIC}.{work.id}", b""))
-            if not work.ended:
+            if work.id in board.news:
+                self._runtime.bus.spawn(self._runtime.bus.push(work.submitted.by, f"{NEWS_TOPIC}.{work.id}", b""))
+            if not (work.ended or work.reports_due(board.batch.now)):
                 self._nudge(work.id)
 
-    async def _look(self) -> None:
+    async def _look(self) -> bool:
         async with self._runtime.reads.connection() as db:
             if self._driving:
                 await INTENTS.put_off(db, list(self._driving))
-            for id in await INTENTS.take_due(db):
-                self._nudge(id)
+            due = await INTENTS.take_due(db)
+        for id in due:
+            self._nudge(id)
+        return len(due) == DUE_ROWS and len(self._driving) < _BUSY_AT
 
     def _nudge(self, id: str) -> None:
         self._nudged.add(id)
@@ -106,16 +108,25 @@ class Driver:
 
     async def _read(self, id: str) -> Scene:
         async with self._runtime.reading() as (db, directory):
-            now, work = await store.now(db), await INTENTS.find(db, id)
-            proposal = await store.proposal_of(db, work) if work.attempts else None
-            return Scene(work, proposal, await store.texts_of(db, work), directory, now)
+            work, now = await store.work_now(db, id)
+            proposal = await store.proposal_of(db, work) if work.attempts and not work.ended else None
+            return Scene(work, proposal, directory, now)
+
+    async def _texts(self, work: Work, *digests: str | None) -> Texts:
+        async with self._runtime.reads.connection() as db:
+            return await store.some_texts(db, work, *digests)
+
+    async def _args(self, work: Work) -> Raw:
+        return Raw((await self._texts(work, work.args))[work.args].text.encode())
 
     async def _take(self, scene: Scene) -> None:
         work, proposal = scene.work, scene.proposal
         if proposal is None:
             await self._propose(scene, plan.Propose())
             return
-        step = plan.next_step(work, proposal, scene.directory, scene.now, lambda: values.decode(scene.raw(work.args)))
+        new_policy = proposal.unspent and proposal.opened.policy_version != scene.directory.rulebook.version
+        args = values.decode(await self._args(work)) if new_policy else None
+        step = plan.next_step(work, proposal, scene.directory, scene.now, lambda: args)
         match step:
             case plan.Wait():
                 sleep = min(step.until - scene.now, _LONGEST_SLEEP) if step.until else _LONGEST_SLEEP
@@ -124,7 +135,7 @@ class Driver:
             case plan.Propose():
                 await self._propose(scene, step)
             case plan.ClaimRead():
-                await self._ask_quorum(scene, quorum.Claim(proposal.id, scene.raw(work.args), work.id, _READ_LEASE_S))
+                await self._ask_quorum(scene, quorum.Claim(proposal.id, await self._args(work), work.id, _READ_LEASE_S))
             case plan.Assign():
                 await self._assign(scene, proposal, step)
             case plan.Arbitrate():
@@ -136,9 +147,9 @@ class Driver:
 
     async def _ask_quorum(self, scene: Scene, request: Request[Any]) -> None:
         await self._runtime.bus.link.call(request)
-        if isinstance(request, quorum.Route):
-            await self._send_tasks(scene.work, scene.work.attempt.jobs[-1:], scene.texts)
         self._nudged.add(scene.work.id)
+        if isinstance(request, quorum.Route):
+            await self._send_tasks(scene.work, scene.work.attempt.jobs[-1:])
 
     async def _propose(self, scene: Scene, step: plan.Propose) -> None:
         work, submitted = scene.work, scene.work.submitted
@@ -146,12 +157,13 @@ class Driver:
         if step.tried and not await self._offering(scene, "perform", pool, step.tried):
             await self._record(scene, entries.TasksAssigned(work.id, "perform", (), scene.now))
             return
-        rationale = scene.texts[submitted.rationale].text if submitted.rationale else ""
+        texts = await self._texts(work, work.next_args, submitted.rationale)
+        rationale = texts[submitted.rationale].text if submitted.rationale else ""
         if work.attempts:
             changed = ", with arguments that an arbiter changed" * (work.next_args != submitted.args)
             rationale = f"Another try after {work.attempt.proposal[:8]}{changed}. {rationale[:16_000]}".strip()
         key = f"{work.id} {len(work.attempts)}"
-        request = quorum.Propose(submitted.action, scene.raw(work.next_args), key, rationale or None)
+        request = quorum.Propose(submitted.action, Raw(texts[work.next_args].text.encode()), key, rationale or None)
         try:
             rules.rule_for(scene.directory, scene.now, submitted.by, submitted.action, values.decode(request.args))
             id = await self._runtime.bus.link.call(quorum.ProposeFor(submitted.by, work.id, request))
@@ -179,9 +191,10 @@ class Driver:
         after = await self._record(scene, entries.TasksAssigned(submitted.id, step.duty, members, due_at, step.result))
         # The performer of an effect is told once the grant is routed to it.
         if after and members and (submitted.read_only or not performs):
-            await self._send_tasks(after, after.jobs[len(scene.work.jobs) :][: len(members)], scene.texts)
+            await self._send_tasks(after, after.jobs[len(scene.work.jobs) :][: len(members)])
 
-    async def _send_tasks(self, work: Work, jobs: list[Job], texts: Texts) -> None:
+    async def _send_tasks(self, work: Work, jobs: list[Job]) -> None:
+        texts = await self._texts(work, *work.needed_for(jobs[0].result))
         for job in jobs:
             await self._runtime.bus.push(job.member, TASK_TOPIC, encode(views.task(work, job, texts)))
 
@@ -190,7 +203,8 @@ class Driver:
         if self._model is None or setting is None:
             await self._record(scene, entries.IntentRuled(work.id, None))
             return
-        intent = views.whole(work, plan.results(work, work.attempt, proposal), scene.texts)
+        async with self._runtime.reads.connection() as db:
+            intent = views.whole(work, plan.results(work, work.attempt, proposal), await store.texts_of(db, work))
         opinion = await arbiter.arbitrate(self._model, intent, fault)
         ruling, reason, args = opinion.ruling, self._redactor.text(opinion.reason[:4000]), None
         if ruling == "retry":
@@ -220,5 +234,5 @@ class Driver:
             board.record(work, event, texts)
             return work
 
-        self._nudged.add(scene.work.id)
+        # Whoever has written meanwhile takes the next step, as the commit of this one would.
         return await self.journal.submit(Want(scene.work.id), step)

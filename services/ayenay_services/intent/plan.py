@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from ayenay.core.procedures.grants import ReadArgs, obstacle
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.wire.entries import IntentEnded, IntentEscalated, IntentEvent, ResultsJudged
 from ayenay.wire.errors import Code
-from ayenay.wire.intent import Duty, Phase, Word
+from ayenay.wire.intent import TIMEOUT_S, Duty, Phase, Word
 from ayenay.wire.quorum import ReportOutcome, Route, Standing, Withdraw
 from ayenay.wire.request import Request
 from ayenay.wire.words import Execution, State
@@ -71,8 +72,8 @@ def next_step(work: Work, proposal: Proposal, directory: Directory, now: datetim
     if not read_only and proposal.execution is Execution.UNKNOWN:
         why = f"it is unknown whether it ran; find out, then `ayenay outcome {proposal.id[:8]} succeeded|failed`"
         return Wait() if attempt.escalated else IntentEscalated(work.id, why)
-    if due := [job.due_at for job in work.in_hand(now) if read_only or job.duty == "verify"]:
-        return Wait(min(due))
+    if due := work.reports_due(now):
+        return Wait(due)
     found = results(work, attempt, proposal)
     if check := _unchecked(work, found):
         return check
@@ -81,7 +82,7 @@ def next_step(work: Work, proposal: Proposal, directory: Directory, now: datetim
         if not chosen and _may_look_again(attempt):
             return Assign("perform", 1 if attempt.jobs else work.submitted.answers, _names(attempt.jobs))
         return ReportOutcome(proposal.id, "succeeded" if chosen else "failed")
-    if judged := _news(work, _failed(work, proposal) | evidence.by_the_checks(found)):
+    if judged := _news(work, proposal, found):
         return judged
     if chosen:
         return IntentEnded(work.id, Phase.SUCCEEDED, f"performed by {_listed(chosen.givers)}", chosen.number)
@@ -93,8 +94,9 @@ def _before_the_claim(work: Work, proposal: Proposal, directory: Directory, now:
     if problem and problem.code in _PASSING:
         return Wait()
     if not proposal.unspent:
-        if proposal.state is State.WITHDRAWN and INTENT in str(proposal.why):
-            return IntentEnded(work.id, Phase.FAILED, _nobody(attempt) if attempt.turns else "the policy has changed")
+        if proposal.state is State.WITHDRAWN and INTENT in str(proposal.why).split():
+            changed = "the policy or the members have changed since it was proposed"
+            return IntentEnded(work.id, Phase.FAILED, changed if _may_look_again(attempt) else _nobody(attempt))
         return IntentEnded(work.id, Phase.REJECTED, f"its proposal is {proposal.state}: {proposal.why}")
     if problem or proposal.opened.rule.read_only != work.submitted.read_only:
         return Withdraw(proposal.id)
@@ -104,9 +106,13 @@ def _before_the_claim(work: Work, proposal: Proposal, directory: Directory, now:
         return Wait(job.due_at) if proposal.performer == job.member else Route(proposal.id, job.member)
     if not _may_look_again(attempt):
         return Withdraw(proposal.id)
-    # After a ruling, those who have failed may try again.
-    failed = work.attempts[-2].jobs if len(work.attempts) > 1 and not work.attempts[-2].ruling else []
-    return Assign("perform", 1, _names([*failed, *attempt.jobs]))
+    return Assign("perform", 1, _tried(work))
+
+
+def _tried(work: Work) -> frozenset[str]:
+    """After a ruling, those who have failed may try again."""
+    since = takewhile(lambda attempt: not attempt.ruling, reversed(work.attempts))
+    return _names(job for attempt in since for job in attempt.performing)
 
 
 def _may_look_again(attempt: Attempt) -> bool:
@@ -131,14 +137,12 @@ def _after_a_fault(work: Work, found: list[Candidate], now: datetime) -> Step:
     if ruling and ruling.ruling == "retry":
         return Propose()
     if ruling and ruling.ruling:
-        if ruling.by and (judged := _news(work, evidence.by_a_person(found, ruling.result))):
-            return judged
         who, state = ruling.by or "the arbiter", Phase.FAILED if ruling.result is None else Phase.SUCCEEDED
         what = "accepted no result" if ruling.result is None else f"chose result {ruling.result}"
         return IntentEnded(work.id, state, f"{_fault(found)}, and {who} {what}", ruling.result)
     exhausted = attempt.turns and not attempt.turns[-1].members
     if not (work.submitted.read_only or found or exhausted) and len(work.attempts) < _ATTEMPTS and not ruling:
-        return Propose(_names(job for each in work.attempts for job in each.performing))
+        return Propose(_tried(work))
     if work.arbitration is None:
         return Arbitrate(_fault(found))
     if attempt.escalated != _fault(found) or attempt.escalated_at is None:
@@ -164,20 +168,34 @@ def _claimant(attempt: Attempt, proposal: Proposal) -> list[Job]:
     return [job for job in attempt.performing if proposal.claim and job.member == proposal.claim.member]
 
 
-def _failed(work: Work, proposal: Proposal) -> dict[int, bool]:
-    if work.submitted.read_only:
-        return {job.number: False for job in work.attempt.performing if job.word is not Word.DONE}
-    return {job.number: False for job in _claimant(work.attempt, proposal) if proposal.execution is Execution.FAILED}
+def _failed(work: Work, proposal: Proposal) -> list[Job]:
+    """A submitter could allow too little time, so silence is a fault only if the time was usual or did for another."""
+    attempt = work.attempt
+    if not work.submitted.read_only:
+        last = max((job.number for job in _claimant(attempt, proposal)), default=0)
+        failed = proposal.execution is Execution.FAILED
+        return [job for job in attempt.performing if job.number < last or (failed and job.number == last)]
+    time_enough = work.submitted.timeout_s >= TIMEOUT_S or any(job.word is Word.DONE for job in attempt.performing)
+    return [job for job in attempt.performing if job.word is Word.FAILED or (time_enough and not job.report)]
 
 
-def _news(work: Work, shown: dict[int, bool]) -> ResultsJudged | None:
-    """A checker of several results is right only if it was right about each."""
+def _news(work: Work, proposal: Proposal, found: list[Candidate]) -> ResultsJudged | None:
+    """A person's word replaces the red team's. A checker of several results is right only if it was about each."""
+    jobs, ruling = work.attempt.jobs, work.attempt.ruling
+    person = ruling if ruling and ruling.by and ruling.ruling != "retry" else None
+    shown = {job.number: False for job in _failed(work, proposal)}
+    shown |= evidence.by_a_person(found, person.result) if person else evidence.by_the_checks(found)
+    wrong = {(job.duty, job.member) for job in jobs if shown.get(job.number) is False}
     rights: dict[Duty, dict[str, bool]] = {"perform": {}, "verify": {}}
-    for job in work.attempt.jobs:
-        if job.number in shown and not job.judged:
-            rights[job.duty][job.member] = rights[job.duty].get(job.member, True) and shown[job.number]
-    event = ResultsJudged(work.id, work.submitted.action, work.attempt.proposal, rights["perform"], rights["verify"])
-    return event if any(rights.values()) else None
+    for job in jobs:
+        if job.number in shown and (right := (job.duty, job.member) not in wrong) != job.right:
+            rights[job.duty][job.member] = right
+    if not any(rights.values()):
+        return None
+    checks = (job for each in found if _names(each.givers) & rights["perform"].keys() for job in each.checks)
+    witnesses = tuple(sorted(_names(job for job in checks if job.word in (Word.CONFIRMED, Word.REFUTED))))
+    judged = rights["perform"], rights["verify"], witnesses, person.by if person else None
+    return ResultsJudged(work.id, work.submitted.action, proposal.id, *judged)
 
 
 def _names(jobs: Iterable[Job]) -> frozenset[str]:

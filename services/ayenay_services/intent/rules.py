@@ -81,10 +81,14 @@ def report(
 def settle(work: Work, found: list[Candidate], directory: Directory, by: str, request: Settle) -> IntentRuled | None:
     directory.person_in_charge(by, work.submitted.council, to="settle an intent")
     event = IntentRuled(work.id, request.ruling, by, result=request.result)
-    if work.phase is not Phase.ESCALATED:
-        if any(attempt.ruling == event for attempt in work.attempts):
+    meant = [attempt for attempt in work.attempts if request.proposal in (None, attempt.proposal)]
+    if work.phase is not Phase.ESCALATED or work.attempt not in meant:
+        if any(attempt.ruling == event for attempt in meant):
             return None
-        raise Error(Code.WRONG_STATE, f"{work.id} is {work.phase}, and waits for no person")
+        why = "but over another attempt" if work.phase is Phase.ESCALATED else "and waits for no person"
+        raise Error(Code.WRONG_STATE, f"{work.id} is {work.phase}, {why}")
+    if any(job.member == by for job in work.attempt.jobs):
+        raise Error(Code.FORBIDDEN, f"{by} performed or checked {work.id}, and would be judging its own work")
     numbers = [each.number for each in found]
     if (request.ruling == "approve") != (request.result in numbers) or request.result not in (*numbers, None):
         known = ", ".join(map(str, numbers)) or "none"
@@ -94,6 +98,11 @@ def settle(work: Work, found: list[Candidate], directory: Directory, by: str, re
 
 def is_gated(terms: Terms) -> bool:
     return terms.procedure is Procedure.ACTIVE and not terms.advisory
+
+
+def councils_of(directory: Directory, member: str) -> list[str]:
+    """Those that it is an approver of."""
+    return [name for name in directory.rulebook.policy.councils if member in directory.council(name).approvers]
 
 
 def check_reader(work: Work, directory: Directory, member: str) -> None:

@@ -10,8 +10,8 @@ from ayenay.core.names import check_action
 from ayenay.wire import intent
 from ayenay.wire.entries import IntentSubmitted, TaskReported
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.intent import Intent, IntentPage, Task, Word
-from ayenay.wire.words import Execution
+from ayenay.wire.intent import Intent, IntentPage, Phase, Task, Word
+from ayenay.wire.words import Execution, Kind, Role
 from ayenay_services.intent import plan, rules, store, views
 from ayenay_services.intent.driver import Driver
 from ayenay_services.intent.store import INTENTS, Board, Want
@@ -68,7 +68,7 @@ class Intents:
         if work.submitted.args == args_digest:
             return views.outline(work, texts)
         async with self._runtime.reads.connection() as db:
-            stored = (await store.texts_of(db, work)).get(work.submitted.args)
+            stored = (await store.some_texts(db, work, work.submitted.args)).get(work.submitted.args)
             other_args = stored and not values.same(values.decode(stored.text), args.value)
             if work.submitted.action != request.action or other_args:
                 raise Error(Code.CONFLICT, f"this key already names {id}, which is another intent")
@@ -81,7 +81,17 @@ class Intents:
 
     async def page(self, sender: str, request: intent.ListIntents) -> IntentPage:
         async with self._runtime.reading(sender) as (db, directory):
-            works = await INTENTS.page(db, request.before, None if directory.audits(sender) else sender)
+            councils = [store.approvers(name, request.waiting) for name in rules.councils_of(directory, sender)]
+            if request.waiting:
+                member = directory.member(sender)
+                admin = member.kind is Kind.HUMAN and Role.ADMIN in member.roles
+                parties = [store.approvers(waiting=True)] if admin else councils
+            else:
+                parties = [sender, *councils]
+            if directory.audits(sender) and not request.waiting:
+                works = await INTENTS.page(db, request.before, None)
+            else:
+                works = await INTENTS.page(db, request.before, *parties) if parties else []
         return IntentPage(
             [views.outline(work, {}) for work in works], works[-1].seq if len(works) == PAGE_ROWS else None
         )
@@ -112,7 +122,7 @@ class Intents:
         async with self._runtime.reading(sender) as (db, _):
             job = rules.job_of(work := await INTENTS.find(db, request.id), sender, request.number)
             rules.check_in_hand(work, job, await store.now(db))
-            return views.task(work, job, await store.texts_of(db, work))
+            return views.task(work, job, await store.some_texts(db, work, *work.needed_for(job.result)))
 
     async def report(self, sender: str, request: intent.Report) -> None:
         text, fingerprint = self._redactor.optional("the reason", request.reason), None
@@ -138,7 +148,7 @@ class Intents:
 
 
 async def _view(db: Connection, work: Work) -> Intent:
-    outline = views.outline(work, texts := await store.texts_of(db, work))
-    if not (outline.at_rest and work.attempts):
-        return outline
-    return views.whole(work, plan.results(work, work.attempt, await store.proposal_of(db, work)), texts)
+    if work.phase in (Phase.VOTING, Phase.WORKING) or not work.attempts:
+        return views.outline(work, await store.some_texts(db, work, work.args))
+    found = plan.results(work, work.attempt, await store.proposal_of(db, work))
+    return views.whole(work, found, await store.texts_of(db, work))

@@ -10,8 +10,10 @@ from msgspec import Struct
 
 from ayenay.core.directory import Directory
 from ayenay.core.procedures.proposal import Proposal
-from ayenay.wire.entries import AlertRaised, IntentEscalated, IntentSubmitted
+from ayenay.wire.entries import AlertRaised, IntentEscalated, IntentProposed, IntentSubmitted
 from ayenay.wire.errors import Code, Error
+from ayenay.wire.intent import Phase
+from ayenay.wire.words import Attachment
 from ayenay_services.intent.work import Work
 from ayenay_services.platform.agenda import LEASE, Agenda
 from ayenay_services.platform.batch import Batch, Texts, read_texts
@@ -24,11 +26,14 @@ INTENTS = Agenda("intent.intents", "intent", Work)
 
 _SAVE = """
 INSERT INTO intent.intents
-SELECT id, seq, asker, ARRAY[asker], string_to_array(waiting, ' '), due_at, record
-FROM unnest($1::text[], $2::bigint[], $3::text[], $4::text[], $5::timestamptz[], $6::bytea[])
-    AS row (id, seq, asker, waiting, due_at, record)
-ON CONFLICT (id) DO UPDATE SET (waiting, due_at, record) = (excluded.waiting, excluded.due_at, excluded.record)
+SELECT id, seq, asker, string_to_array(parties, ' '), string_to_array(waiting, ' '), due_at, record
+FROM unnest($1::text[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::timestamptz[], $7::bytea[])
+    AS row (id, seq, asker, parties, waiting, due_at, record)
+ON CONFLICT (id) DO UPDATE SET (parties, waiting, due_at, record)
+    = (excluded.parties, excluded.waiting, excluded.due_at, excluded.record)
 """
+_ONE = f"SELECT {NOW}, record FROM intent.intents WHERE id = $1"
+_TEXTS = "SELECT digest, salt, body FROM journal.attachments WHERE seq = ANY($1) AND digest = ANY($2)"
 _WAITING = f"SELECT {NOW}, record FROM intent.intents WHERE due_at IS NOT NULL AND $1 = ANY(waiting) ORDER BY seq"
 _MERITS = """
 SELECT name, coalesce(score, 0.5) * coalesce(weight, 0.5) FROM unnest($2::text[]) AS name
@@ -50,6 +55,8 @@ class Board:
         self.batch = batch
         self.works = {work.id: work for work in works}
         self.changed: dict[str, Work] = {}
+        # Those whose submitter has something new to see.
+        self.news: set[str] = set()
         self.open_by = Counter(askers)
 
     def work(self, id: str) -> Work:
@@ -66,8 +73,11 @@ class Board:
     def record(self, work: Work, event: Any, texts: Texts | None = None) -> None:
         """None stands for a retry, which changes nothing."""
         if event is not None:
+            before = work.phase
             work.apply(self.batch.append(event, texts)[0])
             self.changed[work.id] = work
+            if work.phase is not before or isinstance(event, IntentProposed | IntentEscalated):
+                self.news.add(work.id)
         if isinstance(event, IntentEscalated):
             what = f"{work.submitted.by}'s {work.submitted.action} needs a person"
             text = f"{what}: {event.why}. See `ayenay intents {work.id[:8]}`."
@@ -85,9 +95,19 @@ class IntentStore:
         return [(_SAVE, columns(_row(work, state.batch.now) for work in state.changed.values()))]
 
 
+def approvers(council: str = "", waiting: bool = False) -> str:
+    """The party that stands for a council's approvers, or with no `council` for human admins. It is no one's name."""
+    return f"{'awaited' if waiting else 'approvers'}:{council}"
+
+
 def _row(work: Work, at: datetime) -> tuple[Any, ...]:
     waiting = " ".join(job.member for job in work.in_hand(at))
-    return work.id, work.seq, work.submitted.by, waiting, None if work.ended else at + LEASE, _encode(work)
+    by, council = work.submitted.by, work.submitted.council
+    parties = [by, approvers(council)]
+    if work.phase is Phase.ESCALATED:
+        parties += [approvers(council, waiting=True), approvers(waiting=True)]
+    due_at = None if work.ended else min(at + LEASE, work.reports_due(at) or at + LEASE)
+    return work.id, work.seq, by, " ".join(parties), waiting, due_at, _encode(work)
 
 
 async def now(db: Connection) -> datetime:
@@ -95,8 +115,19 @@ async def now(db: Connection) -> datetime:
     return moment
 
 
+async def work_now(db: Connection, id: str) -> tuple[Work, datetime]:
+    [(moment, record)] = await db.fetch(_ONE, id)
+    return INTENTS.decode(record), moment
+
+
 async def texts_of(db: Connection, work: Work) -> Texts:
     return await read_texts(db, [work.seq, *work.seqs])
+
+
+async def some_texts(db: Connection, work: Work, *digests: str | None) -> Texts:
+    """Results may be large, so a step reads only what it needs."""
+    rows = await db.fetch(_TEXTS, [work.seq, *work.seqs], digests)
+    return {digest: Attachment(salt, body.decode()) for digest, salt, body in rows}
 
 
 async def proposal_of(db: Connection, work: Work) -> Proposal:

@@ -17,7 +17,8 @@ class Job(Struct, omit_defaults=True):
     # For a check, the job whose result it is about.
     result: int | None = None
     report: TaskReported | None = None
-    judged: bool = False
+    # Whether its member was shown right, once it has been judged.
+    right: bool | None = None
     # Of its result. It is not salted, so it is in no entry, and is dropped at the end.
     fingerprint: bytes | None = None
 
@@ -66,6 +67,8 @@ class Work(Struct, omit_defaults=True):
             case entries.IntentProposed():
                 self.attempts.append(Attempt(event.proposal, self.next_args))
             case TasksAssigned():
+                # An effect that was unknown is checked once a person has said that it ran.
+                self.attempt.escalated = None
                 self.attempt.assignments.append(event)
                 for member in event.members:
                     self.attempt.jobs.append(Job(len(self.jobs) + 1, member, event.duty, event.due_at, event.result))
@@ -73,7 +76,9 @@ class Work(Struct, omit_defaults=True):
                 self.jobs[event.task - 1].report = event
             case entries.ResultsJudged():
                 for job in self.attempt.jobs:
-                    job.judged |= job.member in (event.performers if job.duty == "perform" else event.checkers)
+                    job.right = (event.performers if job.duty == "perform" else event.checkers).get(
+                        job.member, job.right
+                    )
             case IntentRuled():
                 self.attempt.ruling, self.attempt.escalated = event, None
                 self.arbitration = self.arbitration if event.by else event
@@ -113,8 +118,18 @@ class Work(Struct, omit_defaults=True):
             return Phase.VOTING
         return Phase.ESCALATED if self.attempt.escalated else Phase.WORKING
 
+    def needed_for(self, result: int | None) -> tuple[str | None, ...]:
+        """The texts of a task to perform, or to check this result."""
+        report = self.jobs[result - 1].report if result else None
+        return self.args, report.text if report else None
+
     def in_hand(self, now: datetime) -> list[Job]:
         """The jobs that may still be reported on. An effect may take as long as its performer holds the lease."""
         jobs = self.attempt.jobs if self.attempts and not self.ended else []
         lasting = not self.submitted.read_only
         return [job for job in jobs if not job.report and (now < job.due_at or (lasting and job.duty == "perform"))]
+
+    def reports_due(self, now: datetime) -> datetime | None:
+        """When the next answer or check runs out of time. Nothing else happens while one is awaited."""
+        awaited = (job for job in self.in_hand(now) if self.submitted.read_only or job.duty == "verify")
+        return min((job.due_at for job in awaited), default=None)

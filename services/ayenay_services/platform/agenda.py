@@ -17,6 +17,7 @@ from ayenay_services.platform.statements import Piece
 # A replica that works on a record holds it for this long at a time.
 LEASE = timedelta(seconds=4)
 PAGE_ROWS = 20
+DUE_ROWS = 64
 
 Record = TypeVar("Record")
 
@@ -40,20 +41,26 @@ class Agenda(Generic[Record]):
     async def find(self, db: Connection, prefix: str) -> Record:
         return self.decode(await ids.find(db, self._table, self._noun, prefix))
 
-    async def page(self, db: Connection, before: int | None, party: str | None) -> list[Record]:
-        """The newest first. With no `party`, everyone's."""
-        query = f"SELECT record FROM {self._table} WHERE seq < $1 AND parties @> $2 ORDER BY seq DESC LIMIT $3"
-        rows = await db.fetch(query, 2**62 if before is None else before, [party] if party else [], PAGE_ROWS)
+    async def page(self, db: Connection, before: int | None, party: str | None, *others: str) -> list[Record]:
+        """The newest first, that have any of these parties. With no `party`, everyone's."""
+        has = "&&" if party else "@>"
+        query = f"SELECT record FROM {self._table} WHERE seq < $1 AND parties {has} $2 ORDER BY seq DESC LIMIT $3"
+        rows = await db.fetch(query, 2**62 if before is None else before, [party, *others] if party else [], PAGE_ROWS)
         return [self.decode(record) for (record,) in rows]
 
     async def take_due(self, db: Connection) -> list[str]:
         query = f"""
         UPDATE {self._table} SET due_at = now() + $1 WHERE id IN (
-            SELECT id FROM {self._table} WHERE due_at <= now() ORDER BY due_at LIMIT 64 FOR UPDATE SKIP LOCKED
+            SELECT id FROM {self._table} WHERE due_at <= now() ORDER BY due_at LIMIT {DUE_ROWS} FOR UPDATE SKIP LOCKED
         ) RETURNING id
         """
         return [id for (id,) in await db.fetch(query, LEASE)]
 
     async def put_off(self, db: Connection, ids: list[str], by: timedelta = LEASE) -> None:
-        query = f"UPDATE {self._table} SET due_at = now() + $1 WHERE id = ANY($2) AND due_at IS NOT NULL"
+        """A row that a batch is writing gets its time from that. To wait for it could deadlock."""
+        query = f"""
+        UPDATE {self._table} SET due_at = now() + $1 WHERE id IN (
+            SELECT id FROM {self._table} WHERE id = ANY($2) AND due_at IS NOT NULL FOR UPDATE SKIP LOCKED
+        )
+        """
         await db.execute(query, by, ids)

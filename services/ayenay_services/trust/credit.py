@@ -62,11 +62,11 @@ def find(event: AnyEvent, proposal: Proposal) -> Finding | None:
     match event:
         case entries.OutcomeReported() if not (read or event.by.startswith("_")):
             return _from_outcome(event, proposal)
-        case entries.ResultsJudged() if event.performers and event.checkers and not read:
-            good = any(event.performers.values())
-            news = f"the red team {'confirmed' if good else 'refuted'} the work"
-            voters = _voters(proposal, good, news, proposal.claim_seq)
-            return Finding(Evidence.RED_TEAM, [each for each in voters if each.member not in event.checkers])
+        case entries.ResultsJudged() if event.performers and (event.witnesses or event.checkers) and not read:
+            good, judges = any(event.performers.values()), {*event.witnesses, *event.checkers, event.by}
+            news = f"{event.by or 'the red team'} {'confirmed' if good else 'refuted'} the work"
+            voters = [each for each in _voters(proposal, good, news, proposal.claim_seq) if each.member not in judges]
+            return Finding(Evidence.RED_TEAM, voters)
         case entries.ReviewConcluded() if event.basis is not ReviewBasis.SILENCE:
             good, news = event.ratification is Ratification.RATIFIED, f"it was {event.ratification} on review"
             # The reviewers would be judging themselves.

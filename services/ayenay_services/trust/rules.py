@@ -71,6 +71,8 @@ class Result(Struct):
 
     evidence: Evidence = Evidence.SELF_REPORT
     spent: list[Spent] = []
+    # What its performers and checkers were given, which only a person's word on their work replaces.
+    work: list[Spent] = []
 
 
 class Moved(Struct, frozen=True):
@@ -135,8 +137,13 @@ class Books(Struct):
             self.results[occasion.proposal] = result
 
     def _judge_work(self, occasion: Occasion, judged: entries.ResultsJudged) -> None:
+        work = self.results.setdefault(occasion.proposal, Result()).work
         for each in credit.for_work(judged):
-            self._spend(occasion, each)
+            for old in [old for old in work if judged.by and (old.member, old.cause.part) == (each.member, each.part)]:
+                work.remove(old)
+                self._take_back(replace(occasion, evidence=Evidence.HINDSIGHT), old)
+            if spent := self._spend(occasion, each):
+                work.append(spent)
             if each.part == "performer":
                 weight = self.affinities.get((judged.action, each.member), _AFFINITY_AT_FIRST)
                 self.affinities[judged.action, each.member] = weight + _AFFINITY_RATE * (each.right - weight)

@@ -2,7 +2,7 @@
 
 import math
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ayenay.client import tracing
@@ -15,6 +15,8 @@ from ayenay.wire.errors import Error
 from ayenay.wire.intent import Intent, Phase, Ruling
 from ayenay.wire.quorum import ShowBallot
 
+_PROPOSING_S = 5.0
+
 
 class Intending:
     link: Link
@@ -26,12 +28,14 @@ class Intending:
         *,
         key: str | None = None,
         rationale: str | None = None,
-        timeout: float = 30,
+        timeout: float = intent.TIMEOUT_S,
         wait: float = math.inf,
+        progress: Callable[[Intent], object] | None = None,
     ) -> Intent:
         """Have the pool perform an action, and wait until that has ended or needs a person.
 
         The same `key` finds the same intent again. Each member has `timeout` seconds for its task.
+        `progress` is given the intent as it stands, whenever there is news and every few seconds.
         """
         limits.check_text("the rationale", rationale)
         key = secrets.token_hex(16) if key is None else key
@@ -45,9 +49,20 @@ class Intending:
                 if now.state is Phase.VOTING and not now.modified and not approved.issuperset(now.proposals[-1:]):
                     approved.add(now.proposals[-1])
                     await self._approve_own(now.proposals[-1])
+                if progress:
+                    progress(now)
                 return now
 
-            return await watch(self.link, intent.NEWS_TOPIC, seen.id, look, lambda now: now.at_rest, wait)
+            def proposed(now: Intent) -> bool:
+                return now.at_rest or bool(now.proposals)
+
+            seen = await watch(self.link, intent.NEWS_TOPIC, seen.id, look, lambda now: now.at_rest, wait)
+            # However short the wait, the submitter's own vote must be cast, and it must learn what to vote on.
+            return (
+                seen
+                if proposed(seen)
+                else await watch(self.link, intent.NEWS_TOPIC, seen.id, look, proposed, _PROPOSING_S)
+            )
 
     async def _approve_own(self, proposal: str) -> None:
         """A submitter that sits on the council approves by submitting. Any other has no ballot."""
@@ -63,15 +78,16 @@ class Intending:
             self.link, intent.NEWS_TOPIC, id, lambda: self.link.call(request), lambda now: now.at_rest, wait
         )
 
-    async def intents(self, *, limit: int = 20) -> list[Intent]:
-        """The newest that this member may see."""
-        page = await self.link.call(intent.ListIntents())
+    async def intents(self, *, limit: int = 20, waiting: bool = False, timeout: float | None = None) -> list[Intent]:
+        """The newest that this member may see, or with `waiting`, those that wait for it to settle them."""
+        page = await self.link.call(intent.ListIntents(None, waiting), timeout)
         found = page.intents
         while page.next is not None and len(found) < limit:
-            page = await self.link.call(intent.ListIntents(page.next))
+            page = await self.link.call(intent.ListIntents(page.next, waiting), timeout)
             found += page.intents
         return found[:limit]
 
     async def settle_intent(self, id: str, ruling: Ruling, *, result: int | None = None) -> Intent:
         """As a human admin or an approver: `approve` one result, `reject` them all, or `retry` as a new proposal."""
-        return await self.link.call(intent.Settle(id, ruling, result))
+        proposals = (await self.show_intent(id)).proposals
+        return await self.link.call(intent.Settle(id, ruling, result, proposals[-1] if proposals else None))

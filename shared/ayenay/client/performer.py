@@ -23,6 +23,8 @@ Handler = Callable[[Task], Any]
 Handlers = Handler | Mapping[str, Handler]
 
 _FINDINGS = {True: Word.CONFIRMED, False: Word.REFUTED, None: Word.COULD_NOT_JUDGE}
+_UNSENDABLE = (Code.TOO_LARGE, Code.TOO_DEEP, Code.MALFORMED)
+_NOTHING = msgspec.Raw(b"null")
 _decode_call = msgspec.json.Decoder(Call).decode
 
 
@@ -80,12 +82,12 @@ class Performer(Errands[Task]):
                 # An effect that has begun is seen through, even if its task leaves the inbox.
                 await asyncio.shield(self._set_aside(self._effect(item, handler)))
             else:
-                await self._report(await self._attempt(item, handler))
+                await self._report(item, await self._attempt(item, handler))
 
     async def _effect(self, task: Task, handler: Callable[[Task], Awaitable[Any]]) -> None:
         await self._me.claim(task.proposal, task.args)
         report = await self._attempt(task, handler)
-        await self._report(report)
+        await self._report(task, report)
         await self._me.outcome(task.proposal, "succeeded" if report.word is Word.DONE else "failed")
 
     async def _attempt(self, task: Task, handler: Callable[[Task], Awaitable[Any]]) -> Report:
@@ -99,22 +101,29 @@ class Performer(Errands[Task]):
             word = Word.FAILED if task.duty == "perform" else Word.COULD_NOT_JUDGE
             return Report(task.intent, task.number, word, reason=cause)
 
-    async def _report(self, report: Report) -> None:
+    async def _report(self, task: Task, report: Report) -> None:
         try:
             await self._link.call(report, DELIVERY_S)
         except Error as error:
+            if error.code in _UNSENDABLE and report.result != _NOTHING:
+                await self._report(task, _without_result(task, error))
             # Too late, or another process of the same member got there first.
-            if error.code not in (Code.WRONG_STATE, Code.CONFLICT):
+            elif error.code not in (Code.WRONG_STATE, Code.CONFLICT):
                 log.error("%s could not report on %s: %s", self._link.name, report.id, error)
 
 
 def _result(task: Task, result: object) -> Report:
-    """An effect has happened whether or not its result can be sent, and must not count as failed."""
     try:
         return Report(task.intent, task.number, Word.DONE, values.dump("the result", result))
-    except Error as error:
-        log.error("the result of %s cannot be sent: %s", task.intent, error)
-        return Report(task.intent, task.number, Word.FAILED if task.read_only else Word.DONE, reason=error.code)
+    except Exception as error:
+        return _without_result(task, error)
+
+
+def _without_result(task: Task, error: Exception) -> Report:
+    """An effect has happened whether or not its result can be sent, and must not count as failed."""
+    log.error("the result of %s cannot be sent: %s", task.intent, error)
+    reason = f"its result cannot be sent: {error.code if isinstance(error, Error) else type(error).__name__}"
+    return Report(task.intent, task.number, Word.FAILED if task.read_only else Word.DONE, reason=reason)
 
 
 def _finding(task: Task, said: object) -> Report:

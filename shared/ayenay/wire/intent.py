@@ -13,6 +13,7 @@ CALL_TOPIC = "call"
 OFFER_TOPIC = "offer"
 TASK_TOPIC = "task"
 NEWS_TOPIC = "intent"
+TIMEOUT_S = 30
 
 Duty = Literal["perform", "verify"]
 Ruling = Literal["approve", "reject", "retry"]
@@ -130,7 +131,7 @@ class Submit(Request[Intent], frozen=True):
     action: str
     args: Raw = Raw(b"{}")
     rationale: str | None = None
-    timeout_s: Annotated[float, Meta(gt=0, le=3600)] = 30
+    timeout_s: Annotated[float, Meta(gt=0, le=3600)] = TIMEOUT_S
 
 
 class ShowIntent(Request[Intent], frozen=True):
@@ -144,19 +145,24 @@ class IntentPage(Struct, frozen=True):
 
 
 class ListIntents(Request[IntentPage], frozen=True):
-    """The newest first, without their texts."""
+    """The newest first, without their texts. With `waiting`, only those that wait for the sender's word."""
 
     verb = "intent.list"
     before: Seq | None = None
+    waiting: bool = False
 
 
 class Settle(Request[Intent], frozen=True):
-    """A person's word on an escalated intent. `approve` names a `result`."""
+    """A person's word on an escalated intent. `approve` names a `result`.
+
+    With the `proposal` of the attempt that it is about, a `retry` that is sent twice cannot start two more.
+    """
 
     verb = "intent.settle"
     id: Key
     ruling: Ruling
     result: Seq | None = None
+    proposal: Key | None = None
 
 
 class ListTasks(Request[list[tuple[str, int]]], frozen=True):

@@ -92,9 +92,12 @@ class IntentEnded(IntentEvent, frozen=True):
 
 
 class ResultsJudged(IntentEvent, frozen=True):
-    """Whom the evidence has shown right (true) or wrong. Each piece of work is judged once, or never."""
+    """Whom the evidence has shown right (true) or wrong. Only a person, `by`, judges a piece of work again."""
 
     action: str
     proposal: str
     performers: dict[str, bool]
     checkers: dict[str, bool] = {}
+    # The checkers on whose findings these performers are judged.
+    witnesses: tuple[str, ...] = ()
+    by: str | None = None
