@@ -21,6 +21,10 @@ test-models *args:
     uv pip install --quiet --group models --constraints requirements.lock
     pytest tests/models/llama_cpp/council.py "$@"
 
+# Try many more generated requests against the OpenAPI document than the suite does
+test-api examples="100":
+    AYENAY_TEST_EXAMPLES="$1" pytest --timeout 3600 tests/gateway/test_openapi.py
+
 # Check style, types and the lines between packages
 lint:
     ruff check .
@@ -35,6 +39,10 @@ check-packages:
 # Measure decisions beside DBOS
 bench *args:
     python -m benchmarks.decisions "$@"
+
+# Measure decisions over HTTP beside decisions over NATS
+bench-http *args:
+    python -m benchmarks.http "$@"
 
 # Measure export, verify and receipts, on ledgers of up to a million entries
 bench-ledger *args:

@@ -3,17 +3,15 @@
 import asyncio
 import gc
 import os
-import statistics
 import tempfile
 
 import asyncpg
 import click
 
 from ayenay.client.home import Home
-from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.stack import Stack
 from benchmarks import ours, peer_dbos
-from benchmarks.measure import Sample
+from benchmarks.measure import print_pairs
 
 
 async def describe_postgres(url: str) -> str:
@@ -41,16 +39,7 @@ def main(rounds: int, seconds: float, in_flight: int) -> None:
             (asyncio.run(ours.sample(stack, in_flight, seconds)), peer_dbos.sample(stack.endpoints.postgres, seconds))
             for _ in range(rounds)
         ]
-    medians = zip(("ayenay", "DBOS"), map(Sample.median, zip(*pairs, strict=True)), strict=True)
-    print_table(
-        ["system", "decisions/s", "median ms, 1 in flight", "CPU ms each"],
-        ([name, f"{each.per_s:,.0f}", f"{each.median_ms:.2f}", f"{each.cpu_ms:.2f}"] for name, each in medians),
-    )
-    for what, ratios in (
-        ("decisions a second", [mine.per_s / theirs.per_s for mine, theirs in pairs]),
-        ("median latency", [mine.median_ms / theirs.median_ms for mine, theirs in pairs]),
-    ):
-        click.echo(f"{what}: {statistics.median(ratios):.2f}x DBOS's (rounds: {min(ratios):.2f} to {max(ratios):.2f})")
+    print_pairs("ayenay", "DBOS", pairs)
 
 
 if __name__ == "__main__":

@@ -5,8 +5,9 @@ import itertools
 import math
 import statistics
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
 import ayenay
 from ayenay.client.voter import Judge
@@ -61,8 +62,8 @@ async def drive(me: ayenay.Client, in_flight: int, seconds: float = math.inf, co
     return latencies
 
 
-async def sample(stack: Stack, in_flight: int, seconds: float) -> Sample:
-    async with proposer(stack) as me:
+async def sample(stack: Stack, in_flight: int, seconds: float, way: Callable[[Stack], Any] = proposer) -> Sample:
+    async with way(stack) as me:
         await drive(me, in_flight, 0.5)
         alone = await drive(me, 1, seconds / 2)
         started, cpu = time.perf_counter(), cpu_seconds()

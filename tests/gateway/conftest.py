@@ -4,6 +4,7 @@ import pytest
 
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.settings import Settings
+from tests.support.http import Http
 
 
 @pytest.fixture
@@ -14,3 +15,13 @@ async def link(deployment):
     link = await Runtime("gateway", settings, AsyncExitStack()).bus.link.open()
     deployment.exits.push_async_callback(link.close)
     return link
+
+
+@pytest.fixture
+def over_http(deployment, gateway):
+    """Gives an HTTP client with a new token of a member's."""
+
+    async def connect(member, url=gateway):
+        return await deployment.exits.enter_async_context(Http(url, *await member.create_token()))
+
+    return connect

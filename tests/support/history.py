@@ -82,6 +82,7 @@ async def play(deployment):
     await _an_intent(deployment, bot, ash, birch)
     await _a_consultation(bot, admin, ash, birch)
     await deployment.start_gateway()
+    await bot.revoke_token((await bot.create_token())[1].id)
     add_log_key(deployment.home.secrets)
     await admin.rotate_ledger_key()
     return id

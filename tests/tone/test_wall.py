@@ -21,6 +21,7 @@ TOKENS = [
     ("groq_key", "gsk_" + NOISE[:52]),
     ("huggingface_token", "hf_" + NOISE[:34]),
     ("aws_key", AWS),
+    ("ayenay_token", "ayenay_" + "pat_" + "9c4e17b0" * 8),
     ("github_token", "ghp_" + NOISE[:36]),
     ("gitlab_token", "glpat-" + NOISE[:20]),
     ("slack_token", "xoxb-" + "1234567890-" + NOISE[:24]),

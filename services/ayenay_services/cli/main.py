@@ -53,6 +53,7 @@ COMMANDS = {
     },
     "Govern": {
         "member": ("members", "Enrol, list, change and revoke members."),
+        "token": ("tokens", "Create, list and revoke bearer tokens for the HTTP API."),
         "policy": ("policy", "Apply, show and explain the policy."),
         "trust": ("trust", "Show whom to believe, and why. Replay a history of votes."),
         "judge": ("trust", "Say, with hindsight, whether a proposal was good or bad."),

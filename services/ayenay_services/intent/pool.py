@@ -26,7 +26,8 @@ class Pool:
         self._replica = secrets.token_hex(8)
 
     async def listen(self) -> None:
-        await self._link.nats.listen(subjects.request("*", f"{OFFER_TOPIC}.{self._replica}.*"), self._replied)
+        for way in subjects.request, subjects.via_gateway:
+            await self._link.nats.listen(way("*", f"{OFFER_TOPIC}.{self._replica}.*"), self._replied)
 
     async def offering(self, duty: Duty, action: str, names: Collection[str]) -> list[str]:
         broker, verb = self._link.nats, f"{OFFER_TOPIC}.{self._replica}.{secrets.token_hex(8)}"
@@ -46,6 +47,7 @@ class Pool:
         return [name for name, offer in heard.items() if (offer.performs if duty == "perform" else offer.verifies)]
 
     def _replied(self, subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
+        subject = subjects.request(*subject.split(".", 5)[4:]) if subject.split(".")[2] == "via" else subject
         if (offer := self._awaited.get(subject)) and not offer.done():
             try:
                 offer.set_result(_decode(data))

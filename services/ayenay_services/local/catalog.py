@@ -33,7 +33,11 @@ SERVICES = {
     "consult": Rights([subjects.to("*", QUESTION_TOPIC), subjects.to("*", f"{PROGRESS_TOPIC}.*")], redacts=True),
     "intent": Rights(
         [subjects.to("*", topic) for topic in (CALL_TOPIC, TASK_TOPIC, f"{NEWS_TOPIC}.*")],
-        [subjects.request("*", f"{OFFER_TOPIC}.>"), subjects.to(INTENT, ">")],
+        [
+            subjects.request("*", f"{OFFER_TOPIC}.>"),
+            subjects.via_gateway("*", f"{OFFER_TOPIC}.>"),
+            subjects.to(INTENT, ">"),
+        ],
         redacts=True,
     ),
     "gateway": Rights([subjects.via_gateway("*", ">")], [subjects.to("*", ">")]),

@@ -165,10 +165,10 @@ class Bus:
         try:
             if verb in self._routes:
                 decode, handler = self._routes[verb]
-                return encode(await handler(sender, _read(decode, data)))
+                return encode(await handler(sender, read_body(decode, data)))
             if (head := _head(verb)) in self._tailed:
                 decode, tailed = self._tailed[head]
-                return encode(await tailed(sender, _read(decode, data), verb[len(head) + 1 :]))
+                return encode(await tailed(sender, read_body(decode, data), verb[len(head) + 1 :]))
             raise Error(Code.UNKNOWN_VERB, f"there is no verb {verb[:80]!r}; {suggestion(verb, self._routes)}")
         except Error as error:
             return _failure(error)
@@ -188,7 +188,7 @@ def _head(verb: str) -> str:
     return ".".join(verb.split(".")[:2])
 
 
-def _read(decode: Callable[[bytes], Any], data: bytes) -> Any:
+def read_body(decode: Callable[[bytes], Any], data: bytes) -> Any:
     try:
         # msgspec does not look inside a field that it keeps raw.
         data.decode()

@@ -52,10 +52,64 @@ class Vote(Struct, frozen=True):
             limits.check_text("the reason", self.reason)
 
 
-class Ballot(Struct, frozen=True):
-    """A proposal put to one voter. All of it but the round is covered by `digest`, which the vote signs."""
+class BallotRef(Struct, frozen=True):
+    """As much of a ballot as it takes to sign a vote on it."""
 
     id: str
+    deployment: str
+    digest: str
+    round: int
+
+    async def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Standing:
+        return await send_signed(link, lambda redacted: self.sign(vote, link.credentials, redacted), timeout_s)
+
+    def sign(self, vote: Vote, credentials: Credentials, redacted: Mapping[str, str] | None = None) -> CastVote:
+        redacted = redacted or {}
+        confidence = None if vote.confidence is None else f"{abs(vote.confidence):.6f}".rstrip("0").rstrip(".")
+        reason = self._attach(redacted.get("reason", vote.reason), credentials) if vote.reason else None
+        remarks = None
+        if vote.position or vote.replies or vote.judged_by:
+            text = values.dump("the remarks", Remarks(vote.position, dict(vote.replies or {}), vote.judged_by))
+            remarks = self._attach(redacted.get("remarks", bytes(text).decode()), credentials)
+        review_at = int(vote.review_at.timestamp()) if vote.review_at else None
+        signature = self._sign(credentials, vote.vote, confidence, reason, remarks, review_at)
+        choice, key, attested = _CHOICES[vote.vote], credentials.keys.ballot, bool(credentials.attests_for)
+        return CastVote(
+            self.id, self.digest, self.round, choice, key, signature, confidence, reason, remarks, review_at, attested
+        )
+
+    def break_glass(self, reason: str, credentials: Credentials) -> BreakGlass:
+        limits.check_text("the reason", reason)
+        attachment = self._attach(reason, credentials)
+        signature = self._sign(credentials, BREAK_GLASS, None, attachment)
+        key, attested = credentials.keys.ballot, bool(credentials.attests_for)
+        return BreakGlass(self.id, self.digest, self.round, key, signature, attachment, attested)
+
+    def _attach(self, reason: str, credentials: Credentials) -> Attachment:
+        """The salt is not random, so that the same vote gives the same request, and sending it twice is a retry."""
+        voter = f"/{credentials.attests_for}" if credentials.attests_for else ""
+        material = f"{self.digest} {self.round}{voter} {reason}".encode()
+        return Attachment(hmac.digest(credentials.seed.encode(), material, "sha256")[:16].hex(), reason)
+
+    def _sign(
+        self,
+        credentials: Credentials,
+        word: str,
+        confidence: str | None,
+        reason: Attachment | None,
+        remarks: Attachment | None = None,
+        review_at: int | None = None,
+    ) -> bytes:
+        digests = _digest(reason), _digest(remarks)
+        statement = signing.vote_statement(
+            self.deployment, self.digest, self.round, word, confidence, *digests, review_at, credentials.attests_for
+        )
+        return credentials.ballot_key.sign(statement).signature
+
+
+class Ballot(BallotRef, frozen=True):
+    """A proposal put to one voter. All of it but the round is covered by `digest`, which the vote signs."""
+
     action: str
     args: dict[str, Any]
     rationale: str | None
@@ -63,9 +117,6 @@ class Ballot(Struct, frozen=True):
     undo: UndoView | None
     facts: dict[str, Any] | None
     rule: Terms
-    deployment: str
-    digest: str
-    round: int
     purpose: Purpose
     deadline: datetime | None
     # In a ratification, how the action went.
@@ -122,52 +173,6 @@ class Ballot(Struct, frozen=True):
             cites=tuple(opened.cites),
             outcome_detail=paper.outcome_detail,
         )
-
-    async def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Standing:
-        return await send_signed(link, lambda redacted: self.sign(vote, link.credentials, redacted), timeout_s)
-
-    def sign(self, vote: Vote, credentials: Credentials, redacted: Mapping[str, str] | None = None) -> CastVote:
-        redacted = redacted or {}
-        confidence = None if vote.confidence is None else f"{abs(vote.confidence):.6f}".rstrip("0").rstrip(".")
-        reason = self._attach(redacted.get("reason", vote.reason), credentials) if vote.reason else None
-        remarks = None
-        if vote.position or vote.replies or vote.judged_by:
-            text = values.dump("the remarks", Remarks(vote.position, dict(vote.replies or {}), vote.judged_by))
-            remarks = self._attach(redacted.get("remarks", bytes(text).decode()), credentials)
-        review_at = int(vote.review_at.timestamp()) if vote.review_at else None
-        signature = self._sign(credentials, vote.vote, confidence, reason, remarks, review_at)
-        choice, key, attested = _CHOICES[vote.vote], credentials.keys.ballot, bool(credentials.attests_for)
-        return CastVote(
-            self.id, self.digest, self.round, choice, key, signature, confidence, reason, remarks, review_at, attested
-        )
-
-    def break_glass(self, reason: str, credentials: Credentials) -> BreakGlass:
-        limits.check_text("the reason", reason)
-        attachment = self._attach(reason, credentials)
-        signature = self._sign(credentials, BREAK_GLASS, None, attachment)
-        key, attested = credentials.keys.ballot, bool(credentials.attests_for)
-        return BreakGlass(self.id, self.digest, self.round, key, signature, attachment, attested)
-
-    def _attach(self, reason: str, credentials: Credentials) -> Attachment:
-        """The salt is not random, so that the same vote gives the same request, and sending it twice is a retry."""
-        voter = f"/{credentials.attests_for}" if credentials.attests_for else ""
-        material = f"{self.digest} {self.round}{voter} {reason}".encode()
-        return Attachment(hmac.digest(credentials.seed.encode(), material, "sha256")[:16].hex(), reason)
-
-    def _sign(
-        self,
-        credentials: Credentials,
-        word: str,
-        confidence: str | None,
-        reason: Attachment | None,
-        remarks: Attachment | None = None,
-        review_at: int | None = None,
-    ) -> bytes:
-        digests = _digest(reason), _digest(remarks)
-        statement = signing.vote_statement(
-            self.deployment, self.digest, self.round, word, confidence, *digests, review_at, credentials.attests_for
-        )
-        return credentials.ballot_key.sign(statement).signature
 
 
 async def send_signed(

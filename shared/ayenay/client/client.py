@@ -21,6 +21,7 @@ from ayenay.client.oversight import Overseeing
 from ayenay.client.performer import Handlers, Performer
 from ayenay.client.probes import answer_probes
 from ayenay.client.proposing import Proposing
+from ayenay.client.tokens import TokenKeeping
 from ayenay.client.trusting import Trusting
 from ayenay.client.undoer import Undoer, UndoHandler
 from ayenay.client.voter import Judge, Voter, read_inbox
@@ -34,7 +35,16 @@ from ayenay.wire.words import Audit, Execution, State
 
 
 class Client(
-    Proposing, Administration, Auditing, Consulting, Intending, Messaging, OutboxKeeping, Overseeing, Trusting
+    Proposing,
+    Administration,
+    Auditing,
+    Consulting,
+    Intending,
+    Messaging,
+    OutboxKeeping,
+    Overseeing,
+    TokenKeeping,
+    Trusting,
 ):
     """Made by `ayenay.connect()`. An id may be cut to any prefix that names one decision."""
 

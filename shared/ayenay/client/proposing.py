@@ -73,7 +73,11 @@ class Proposing:
             amends,
             listed(cites),
         )
-        with tracing.span("propose", "CLIENT", attributes={"ayenay.action": action}), self._verdicts.expecting():
+        return await self._propose(request, wait)
+
+    async def _propose(self, request: quorum.Propose, wait: float) -> Decision:
+        attributes = {"ayenay.action": request.action}
+        with tracing.span("propose", "CLIENT", attributes=attributes), self._verdicts.expecting():
             decision = await self.link.call(request)
             if decision.ballot:
                 from ayenay.client.ballots import Ballot, Vote

@@ -72,6 +72,15 @@ def vote_statement(
     return text.encode()
 
 
+def token_hash(token: bytes) -> bytes:
+    """A token is 256 random bits, so it needs neither a salt nor a slow hash."""
+    return sha256(token).digest()
+
+
+def token_statement(digest: str) -> bytes:
+    return f"ayenay token v1\nhash {digest}\n".encode()
+
+
 def is_signed(key: bytes, statement: bytes, signature: bytes) -> bool:
     # libsodium reads fixed lengths, and the binding does not check them.
     if len(key) != 32 or len(signature) != 64:

@@ -1,5 +1,7 @@
 """Credentials that are known by their own shape. None holds a character that JSON must escape."""
 
+from ayenay.wire.gateway import TOKEN_PREFIX
+
 _ALNUM = "[A-Za-z0-9]"
 _URLSAFE = "[A-Za-z0-9_-]"
 _BASE64 = "[A-Za-z0-9+/]"
@@ -31,6 +33,7 @@ TOKENS = {
     "grafana_token": rf"glsa_{_ALNUM}{{32}}_{_HEX}{{8}}|glc_{_BASE64}{{32,}}=*",
     "doppler_token": rf"dp\.(?:pt|st|sa|ct)\.(?:[a-z_]+\.)?{_ALNUM}{{40,}}",
     "supabase_key": rf"sbp_{_HEX}{{40}}|sb_secret_{_URLSAFE}{{24,}}",
+    "ayenay_token": rf"{TOKEN_PREFIX}{_HEX}{{64}}",
     "nats_seed": r"S[OAUNCX][A-Z2-7]{56}\b",
     "age_key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
     # Forges and registries.

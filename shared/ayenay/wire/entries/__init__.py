@@ -87,6 +87,7 @@ from ayenay.wire.entries.standing import (
     member_topic,
     mode_topic,
 )
+from ayenay.wire.entries.tokens import TokenIssued, TokenRevoked
 from ayenay.wire.entries.trust import HindsightGiven
 
 AnyEvent = (
@@ -155,6 +156,8 @@ AnyEvent = (
     | ResultsJudged
     | HindsightGiven
     | GatewayKeySet
+    | TokenIssued
+    | TokenRevoked
 )
 
 

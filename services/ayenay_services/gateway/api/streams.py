@@ -1,0 +1,83 @@
+"""Replies that are not one JSON value: server-sent events, and the export."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from typing import IO, Any, Generic, TypeVar
+
+from ayenay.wire.errors import Error
+from ayenay_services.gateway import problems
+from ayenay_services.gateway.tokens.bearers import Bearers
+from ayenay_services.platform.bus import encode
+
+_IN_HAND = 64
+_KEEP_ALIVE_S = 15.0
+_CHUNK_BYTES = 256 * 1024
+
+Item = TypeVar("Item")
+Emit = Callable[[Item], Awaitable[None]]
+
+
+class Events(Generic[Item]):
+    """`produce(emit)` runs for as long as its reader stays. A reader that reconnects resumes after its last id."""
+
+    media_type = "text/event-stream"
+
+    def __init__(
+        self,
+        produce: Callable[[Emit[Item]], Awaitable[None]],
+        id_of: Callable[[Item], int] | None = None,
+        last_id: int | None = None,
+    ) -> None:
+        self._produce = produce
+        self._id_of = id_of
+        self._last_id = last_id
+
+    async def chunks(self, bearers: Bearers, token: bytes) -> AsyncIterator[bytes]:
+        """The token is checked before each write, so nothing that follows its revocation is sent."""
+        queue: asyncio.Queue[Item | Exception] = asyncio.Queue(_IN_HAND)
+
+        async def produce() -> None:
+            try:
+                async with bearers.while_live(token):
+                    await self._produce(queue.put)
+            except Exception as fault:
+                await queue.put(fault)
+
+        producing = asyncio.create_task(produce())
+        try:
+            yield b": open\n\n" if self._last_id is None else b"id: %d\n\n" % self._last_id
+            while True:
+                try:
+                    async with asyncio.timeout(_KEEP_ALIVE_S):
+                        items = [await queue.get()]
+                except TimeoutError:
+                    yield b": still open\n\n"
+                    continue
+                items += [queue.get_nowait() for _ in range(queue.qsize())]
+                await bearers.member(token)
+                yield b"".join(self._frame(item) for item in items if not isinstance(item, Exception))
+                if isinstance(items[-1], Exception):
+                    raise items[-1]
+        except Error as error:
+            yield b"event: error\ndata: %s\n\n" % encode(problems.details(error))
+        finally:
+            producing.cancel()
+
+    def _frame(self, item: Any) -> bytes:
+        id = b"id: %d\n" % self._id_of(item) if self._id_of else b""
+        return b"%sdata: %s\n\n" % (id, encode(item))
+
+
+class Lines:
+    """A file of JSON Lines. It is whole before it is sent, so that a refusal has its own status."""
+
+    media_type = "application/jsonl"
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def chunks(self) -> Iterator[bytes]:
+        with self._file as file:
+            file.seek(0)
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk

@@ -1,0 +1,1 @@
+"""Bearer tokens: issuing and revoking them, and knowing whose a request is."""
