@@ -90,12 +90,15 @@ class Deployment:
         await host.start(names, settings, exits)
         return exits
 
-    async def start_gateway(self, **settings):
+    def reserve_http(self):
         # The port stays ours meanwhile, since the gateway shares its own.
         reserved = self.exits.enter_context(socket.socket())
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         reserved.bind(("127.0.0.1", 0))
-        url = f"http://127.0.0.1:{reserved.getsockname()[1]}"
+        return f"http://127.0.0.1:{reserved.getsockname()[1]}"
+
+    async def start_gateway(self, **settings):
+        url = self.reserve_http()
         await self.start_services("gateway", http=url, **settings)
         self.home.endpoints_file.write_bytes(msgspec.json.encode(replace(self.endpoints, http=url)))
         return url

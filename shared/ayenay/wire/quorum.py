@@ -210,7 +210,7 @@ class Standing(Struct, frozen=True, omit_defaults=True):
 
 class Undo(Struct, frozen=True, forbid_unknown_fields=True):
     action: str
-    args: Raw = Raw(b"{}")
+    args: Raw = field(default_factory=lambda: Raw(b"{}"))
 
 
 class Propose(Request[Decision], frozen=True):

@@ -44,8 +44,22 @@ def document() -> bytes:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer", "description": "`ayenay token create`"}},
         },
     }
+    return msgspec.json.encode(_portable(whole))
+
+
+def _portable(node: Any) -> Any:
+    if isinstance(node, list):
+        return list(map(_portable, node))
+    if not isinstance(node, dict):
+        return node
+    node = {name: _portable(child) for name, child in node.items()}
     # JSON Schema's patterns are JavaScript's, in which the end of the text is `$`.
-    return msgspec.json.encode(whole).replace(rb'\\Z"', b'$"')
+    if isinstance(node.get("pattern"), str):
+        node["pattern"] = node["pattern"].replace(r"\Z", "$")
+    # schemathesis cannot check a reply against `prefixItems`. The tuple's length is still given.
+    if "prefixItems" in node:
+        node["items"] = {"anyOf": node.pop("prefixItems")}
+    return node
 
 
 def _reply_type(operation: Operation) -> Any:
