@@ -7,12 +7,17 @@ from ayenay.wire.words import Execution
 
 CALL_AGAIN = "Call again later with exactly the same arguments: that finds the same proposal, and runs it at most once."
 NO_WAY_AROUND = "Do not try to reach the same effect in another way."
+MAY_HAVE_RUN = "It may have taken effect. Do not repeat it; ask a person to check and record the outcome."
 
+_ADVICE: dict[str, str] = {
+    **dict.fromkeys((Code.BUSY, Code.UNAVAILABLE, Code.UNDECIDED), "Try again later."),
+    **dict.fromkeys((Code.MALFORMED, Code.NOT_FOUND, Code.BAD_ARGUMENT), "Correct the call."),
+}
 _SPENT = {
     Execution.CLAIMED: "It is running, or has been cut off. Do not start it again.",
     Execution.SUCCEEDED: "It has already run, and succeeded. Do not repeat it.",
     Execution.FAILED: "It has already run, and failed.",
-    Execution.UNKNOWN: "It may have taken effect. Do not repeat it; ask a person to check and record the outcome.",
+    Execution.UNKNOWN: MAY_HAVE_RUN,
 }
 
 
@@ -20,7 +25,7 @@ def refusal(error: Error, retry: str = CALL_AGAIN) -> str:
     """Why a call was not run. `retry` says how to come back to one that is still undecided."""
     if isinstance(error, NotGranted):
         return f"This call was not run. {standing(error.decision, retry)}"
-    advice = "Try again later." if error.passing else NO_WAY_AROUND
+    advice = _ADVICE.get(error.code, NO_WAY_AROUND)
     return f"This call was not run. ayenay did not allow it: {error.message} [{error.code}]. {advice}"
 
 
