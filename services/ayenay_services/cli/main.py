@@ -73,6 +73,7 @@ COMMANDS = {
         "outbox": ("outbox", "Show what is on its way to people, and retry dead letters."),
         "doctor": ("doctor", "Check the deployment, and say how to mend it."),
         "serve": ("serving", "Run services in this process."),
+        "mcp": ("mcp", "Serve MCP tools, or put another MCP server's to the vote."),
         "agent": ("agent", "Run a language model as a member."),
         "hook": ("hook.commands", "Have Claude Code ask before each tool call."),
     },

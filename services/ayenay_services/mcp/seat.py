@@ -1,0 +1,45 @@
+"""The member as which a model acts."""
+
+import asyncio
+from collections.abc import Callable
+
+from ayenay.client.client import Client
+from ayenay.client.connecting import Connecting
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.words import Kind
+
+
+class Seat:
+    """Connects on first use, so that a host can start us before ayenay is up, and the model is told what is wrong."""
+
+    def __init__(self, connect: Callable[[], Connecting], allow_human: bool) -> None:
+        self._connect = connect
+        self._allow_human = allow_human
+        self._client: Client | None = None
+        self._opening = asyncio.Lock()
+
+    async def client(self) -> Client:
+        async with self._opening:
+            if self._client is None or self._client.link.nats.is_closed:
+                client = await self._connect()
+                try:
+                    await self._check(client)
+                except BaseException:
+                    await client.close()
+                    raise
+                self._client = client
+            return self._client
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.close()
+
+    async def _check(self, client: Client) -> None:
+        if self._allow_human:
+            return
+        if any(member.name == client.name and member.kind is Kind.HUMAN for member in await client.members()):
+            raise Error(
+                Code.FORBIDDEN,
+                f"{client.name} is a person, so this model's votes would count as a person's; the user should"
+                " start ayenay mcp as an agent member, or with --allow-human",
+            )
