@@ -1,15 +1,17 @@
 """An effect is performed by one member, once, under its grant."""
 
 import asyncio
+import subprocess
 import threading
 from dataclasses import dataclass, field
 
 import pytest
 
-from ayenay import Code, Vote
+from ayenay import CannotJudge, Code, Vote
 from ayenay.core import limits
 from ayenay.wire.entries import AlertRaised, GrantClaimed
 from ayenay_services.local.catalog import SERVICES
+from tests.intent.conftest import POLICY
 from tests.support import pools
 from tests.support.deployment import eventually, refused
 from tests.support.journals import skip
@@ -112,6 +114,48 @@ async def test_an_unknown_effect_waits_for_a_person(crew):
 
     await eventually(succeeded)
     assert crew.performed_by() == [name]
+
+
+def wrapped_reset():
+    error = OSError()
+    error.__cause__ = ConnectionResetError()
+    return error
+
+
+async def test_an_effect_that_may_have_happened_is_not_repeated_and_does_not_hang(crew):
+    doubts = [subprocess.TimeoutExpired("deploy", 1), wrapped_reset(), CannotJudge("half"), asyncio.CancelledError()]
+    begun = []
+
+    async def perform(task):
+        begun.append(task.intent)
+        raise doubts[task.args["doubt"]]
+
+    for name in "hand1", "hand2":
+        crew.deployment.serve(hand := await crew.deployment.member(name), perform=perform)
+        await pools.listening(crew.members.setdefault(name, hand))
+    ids = [(await crew.bot.intent("fs.touch", {"doubt": number}, wait=0)).id for number in range(len(doubts))]
+
+    async def let_go():
+        return len(begun) >= len(ids) and not any(hand._leases for hand in crew.members.values())
+
+    await eventually(let_go)
+    await skip(crew.deployment, minutes=1)
+    for id in ids:
+        waiting = await crew.bot.show_intent(id, wait=60)
+        assert (waiting.state, "unknown" in waiting.why, begun.count(id)) == ("escalated", True, 1)
+
+
+async def test_a_policy_that_makes_a_read_an_effect_stops_it(crew):
+    ash, birch, _ = await crew.deployment.council()
+    await crew.hire(hand1=lambda _: "done", hand2=lambda _: "done")
+    await crew.deployment.admin.apply_policy(POLICY.replace('true\nprocedure = "none"', 'true\nprocedure = "active"'))
+    waiting = await crew.bot.intent("fs.read", wait=0)
+    await crew.deployment.admin.apply_policy(POLICY.replace('read_only = true\nprocedure = "none"', ""))
+    for voter in ash, birch:
+        await voter.vote(waiting.proposals[0], "approve")
+
+    done = await crew.bot.show_intent(waiting.id, wait=60)
+    assert (done.state, "policy" in done.why, crew.done) == ("failed", True, [])
 
 
 async def test_a_grant_that_nobody_takes_up_is_withdrawn(crew):

@@ -15,7 +15,7 @@ from ayenay.wire.errors import Error
 from ayenay.wire.intent import Intent, Phase, Ruling
 from ayenay.wire.quorum import ShowBallot
 
-_PROPOSING_S = 5.0
+_PROPOSING_S = 30.0
 
 
 class Intending:

@@ -1,6 +1,7 @@
 """Offers to perform and to check actions, and does the tasks that it is given."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, Literal, Protocol
 
@@ -24,8 +25,13 @@ Handlers = Handler | Mapping[str, Handler]
 
 _FINDINGS = {True: Word.CONFIRMED, False: Word.REFUTED, None: Word.COULD_NOT_JUDGE}
 _UNSENDABLE = (Code.TOO_LARGE, Code.TOO_DEEP, Code.MALFORMED)
+_NO_ANSWER = re.compile("Timeout|Disconnected|ConnectionReset|ConnectionAborted|BrokenPipe|RemoteProtocol")
 _NOTHING = msgspec.Raw(b"null")
 _decode_call = msgspec.json.Decoder(Call).decode
+
+
+class _InDoubt(Exception):
+    """An effect may or may not have happened."""
 
 
 class Grants(Protocol):
@@ -34,6 +40,8 @@ class Grants(Protocol):
     async def claim(self, id: str, args: Mapping[str, Any]) -> object: ...
 
     async def outcome(self, id: str, outcome: Literal["succeeded", "failed"]) -> object: ...
+
+    async def abandon(self, id: str) -> object: ...
 
 
 class Performer(Errands[Task]):
@@ -86,9 +94,15 @@ class Performer(Errands[Task]):
 
     async def _effect(self, task: Task, handler: Callable[[Task], Awaitable[Any]]) -> None:
         await self._me.claim(task.proposal, task.args)
-        report = await self._attempt(task, handler)
-        await self._report(task, report)
-        await self._me.outcome(task.proposal, "succeeded" if report.word is Word.DONE else "failed")
+        try:
+            report = await self._attempt(task, handler)
+            await self._report(task, report)
+            await self._me.outcome(task.proposal, "succeeded" if report.word is Word.DONE else "failed")
+        except _InDoubt:
+            log.error("it is unknown whether %s had its effect, so it is left to a person", task.intent)
+        finally:
+            # With no outcome the lease must lapse, or the intent would wait for as long as this client lives.
+            await self._me.abandon(task.proposal)
 
     async def _attempt(self, task: Task, handler: Callable[[Task], Awaitable[Any]]) -> Report:
         try:
@@ -96,6 +110,8 @@ class Performer(Errands[Task]):
             return _finding(task, said) if task.duty == "verify" else _result(task, said)
         except Exception as error:
             log.exception("%s could not %s %s", self._link.name, task.duty, task.intent)
+            if task.duty == "perform" and not task.read_only and _leaves_doubt(error):
+                raise _InDoubt from error
             # Any other exception's message might quote a secret.
             cause = (isinstance(error, CannotJudge) and error.cause) or f"raised {type(error).__name__}"
             word = Word.FAILED if task.duty == "perform" else Word.COULD_NOT_JUDGE
@@ -110,6 +126,16 @@ class Performer(Errands[Task]):
             # Too late, or another process of the same member got there first.
             elif error.code not in (Code.WRONG_STATE, Code.CONFLICT):
                 log.error("%s could not report on %s: %s", self._link.name, report.id, error)
+
+
+def _leaves_doubt(error: BaseException | None) -> bool:
+    """A request that got no answer may have been carried out. Libraries have their own classes, and wrap others'."""
+    chain: list[BaseException] = []
+    while error is not None and error not in chain:
+        chain.append(error)
+        error = error.__cause__ or error.__context__
+    names = (kind.__name__ for each in chain for kind in type(each).__mro__)
+    return any(isinstance(each, CannotJudge) for each in chain) or any(map(_NO_ANSWER.search, names))
 
 
 def _result(task: Task, result: object) -> Report:
