@@ -77,7 +77,7 @@ async def intents(
 
 def _print_list(listed: list[Intent]) -> None:
     if not listed:
-        say("There is no intent.", dim=True)
+        say("There is no intent to list.", dim=True)
         return
     rows = ([short(each.id), when(each.at), each.by, each.action, each.state, each.why or ""] for each in listed)
     print_table(["id", "submitted", "by", "action", "state", "why"], rows)
