@@ -13,6 +13,8 @@ from ayenay.wire.errors import Code, Error
 
 # Long polls and event streams never end by themselves. Their clients ask again.
 _DRAIN_S = 2
+# Longer than clients and proxies keep an idle connection, so that none is closed under a request.
+_KEEP_ALIVE_S = 130
 
 
 class _Server(uvicorn.Server):
@@ -37,6 +39,7 @@ async def serving(app: Any, url: str) -> AsyncIterator[None]:
         server_header=False,
         proxy_headers=False,
         ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_S,
         timeout_graceful_shutdown=_DRAIN_S,
     )
     server = _Server(config)

@@ -74,12 +74,17 @@ class Api:
         given, wait = operation.read(request.scope["path_params"], request.scope["query_string"], body, key)
         if operation.resumes and (last := _header(headers, "Last-Event-ID")):
             given = replace(given, start=_after(last))
+        parent = _header(headers, "traceparent")
         caller = Caller(await self._members.client(member), wait, self._deployment, self._presence)
-        with _span(operation, _header(headers, "traceparent")):
-            if wait:
-                reply = await self._wait(operation, caller, given, token, request)
-            else:
-                reply = await operation.run(caller, given)
+        running = self._wait(operation, caller, given, token, request) if wait else operation.run(caller, given)
+        try:
+            with _span(operation, parent):
+                reply = await running
+        except Error as error:
+            # If it is the caller that has been revoked meanwhile, it is told so as on any later request.
+            if error.code == Code.REVOKED:
+                await self._bearers.member(token)
+            raise
         if isinstance(reply, Events | Lines):
             chunks = reply.chunks(self._bearers, token) if isinstance(reply, Events) else reply.chunks()
             unbuffered = {"x-accel-buffering": "no"}
