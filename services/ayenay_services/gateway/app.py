@@ -1,5 +1,7 @@
 """Puts the API and the console together."""
 
+from typing import Any
+
 from litestar import Litestar
 from litestar.datastructures import State
 
@@ -22,8 +24,15 @@ class Gateway:
         self.public_url = str(runtime.settings.public_url or runtime.settings.http).rstrip("/")
 
 
+class _Litestar(Litestar):
+    @staticmethod
+    def _get_default_plugins(plugins: list[Any]) -> list[Any]:
+        """Litestar would load pydantic, which no route uses, and which takes longer than all the rest of `build`."""
+        return plugins
+
+
 def build(gateway: Gateway) -> Front:
-    app = Litestar(
+    app = _Litestar(
         [*Api(gateway.runtime, gateway.members, gateway.bearers).routes()],
         state=State({"gateway": gateway}),
         logging_config=None,
