@@ -84,6 +84,10 @@ bench-trust *args:
 bench-hook *args:
     python -m benchmarks.hook "$@"
 
+# Measure the console's pages, with 100 thousand decisions stored
+bench-pages *args:
+    python -m benchmarks.pages "$@"
+
 # Pin the dependencies again
 lock *args:
     uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate --group dev pyproject.toml --output-file requirements.lock "$@"

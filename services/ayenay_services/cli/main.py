@@ -31,6 +31,7 @@ COMMANDS = {
         "appeal": ("voting", "Have a verdict looked at again."),
         "show": ("history", "Show one decision, dissent first."),
         "log": ("history", "List and filter decisions."),
+        "login": ("login", "Get a link that signs you in to the console."),
     },
     "In an outage, and after it": {
         "ratify": ("outage", "Approve or reject what went ahead without its votes."),

@@ -26,7 +26,7 @@ from ayenay_services.local.agents import standing
 from ayenay_services.local.processes import STOP_SIGNALS
 from ayenay_services.local.servers import programs_for
 from ayenay_services.platform.models.client import read_key
-from ayenay_services.platform.settings import load_settings
+from ayenay_services.platform.settings import Settings, load_settings
 
 _PATIENCE_S = 3
 
@@ -37,6 +37,7 @@ class _Announcement(msgspec.Struct, omit_defaults=True):
     home: str
     nats: str
     admin: str
+    console: str
     # Why each was not started, or None if it was.
     agents: Agents = {}
     ungated: list[Ungated] = []
@@ -89,10 +90,10 @@ def up(invocation: Invocation, detach: bool, config: Path | None) -> None:
     if detach:
         with stoppable():
             agents = _detach(invocation, home, config)
-        _announce(invocation, home, agents, "`ayenay down` stops it.")
+        _announce(invocation, home, settings, agents, "`ayenay down` stops it.")
         return
     with stoppable(), stack.Stack(home, config) as running, suppress(KeyboardInterrupt):
-        _announce(invocation, home, running.start_agents(settings.agents), "Ctrl-C stops it.")
+        _announce(invocation, home, settings, running.start_agents(settings.agents), "Ctrl-C stops it.")
         running.supervise(invocation.note)
 
 
@@ -149,14 +150,16 @@ async def _ungated(invocation: Invocation, home: Home) -> list[Ungated]:
         return []
 
 
-def _announce(invocation: Invocation, home: Home, agents: Agents, how_to_stop: str) -> None:
+def _announce(invocation: Invocation, home: Home, settings: Settings, agents: Agents, how_to_stop: str) -> None:
     endpoints = home.endpoints()
     facts = {"home": str(home.path), "nats": endpoints.nats, "admin": endpoints.admin}
+    facts["console"] = settings.public_url or str(endpoints.http)
     ungated = asyncio.run(_ungated(invocation, home))
 
     def for_people(_: object) -> None:
         say(f"ayenay is up. {how_to_stop}", fg="green")
         print_fields([*facts.items(), *((f"agent {name}", standing(problem)) for name, problem in agents.items())])
+        say("`ayenay login` gives a link that signs you in to the console.", dim=True)
         print_ungated(ungated)
 
     invocation.emit(_Announcement(**facts, agents=agents, ungated=ungated), for_people)

@@ -8,6 +8,7 @@ from litestar.datastructures import State
 from ayenay.core import limits
 from ayenay_services.gateway import problems
 from ayenay_services.gateway.api.routes import Api
+from ayenay_services.gateway.console.router import console
 from ayenay_services.gateway.front import Front
 from ayenay_services.gateway.members import Members
 from ayenay_services.gateway.tokens.bearers import Bearers
@@ -33,7 +34,7 @@ class _Litestar(Litestar):
 
 def build(gateway: Gateway) -> Front:
     app = _Litestar(
-        [*Api(gateway.runtime, gateway.members, gateway.bearers).routes()],
+        [*Api(gateway.runtime, gateway.members, gateway.bearers).routes(), console(gateway.runtime, gateway.members)],
         state=State({"gateway": gateway}),
         logging_config=None,
         openapi_config=None,

@@ -1,12 +1,14 @@
 """Serves HTTP in the services' own event loop, if the settings name an address."""
 
 from ayenay_services.gateway.attesting import publish_key
+from ayenay_services.gateway.console.sessions import Sessions
 from ayenay_services.gateway.tokens.service import Tokens
 from ayenay_services.platform.runtime import Runtime
 
 
 async def wire_up(runtime: Runtime) -> None:
     Tokens(runtime)
+    Sessions(runtime).listen()
     if runtime.settings.http is None:
         return
     from ayenay_services.gateway.app import Gateway, build

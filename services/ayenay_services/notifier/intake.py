@@ -10,7 +10,7 @@ from ayenay.core.directory import Directory
 from ayenay.wire.entries import AlertRaised, Entry, MessageCleared, ReviewConcluded, ReviewOpened, ReviewReferred
 from ayenay.wire.notifier import Suppression
 from ayenay.wire.words import Kind, ReviewBasis
-from ayenay_services.notifier import memory, rules, store
+from ayenay_services.notifier import links, memory, rules, store
 from ayenay_services.notifier.store import Content
 from ayenay_services.platform.batch import read_texts
 from ayenay_services.platform.database import Connection
@@ -33,8 +33,13 @@ _BASES = {ReviewBasis.VOTES: "by vote", ReviewBasis.SILENCE: "by silence", Revie
 
 class Intake:
     def __init__(
-        self, channels: Mapping[str, Channel], destinations: Mapping[str, Collection[str]], first_seqs: dict[str, int]
+        self,
+        channels: Mapping[str, Channel],
+        destinations: Mapping[str, Collection[str]],
+        first_seqs: dict[str, int],
+        console: str | None,
     ) -> None:
+        self._console = console
         self._channels = channels
         self._destinations = destinations
         self._first_seqs = first_seqs
@@ -65,7 +70,7 @@ class Intake:
             if text := rules.summary(council, reviews, last_at, now):
                 await memory.note_summary(db, council, now)
                 for channel in self._listeners(council, max(review.seq for review in reviews if review.result)):
-                    await self._enqueue(db, channel, _notice("summary", text))
+                    await self._enqueue(db, channel, self._notice("summary", text, links.RATIFICATIONS))
 
     async def _message(self, db: Connection, entry: Entry, cleared: MessageCleared, directory: Directory) -> None:
         sender, channel = cleared.by, cleared.channel
@@ -99,7 +104,9 @@ class Intake:
             if reason:
                 await _suppress(db, Suppression(entry.seq, name, entry.at, alert, None, None, reason.rule, reason.why))
             else:
-                await self._enqueue(db, name, _notice(alert, raised.text))
+                await self._enqueue(
+                    db, name, self._notice(alert, raised.text, await links.page_for(db, entry.seq, raised))
+                )
 
     def _listeners(self, council: str, seq: int) -> list[str]:
         return [
@@ -111,10 +118,10 @@ class Intake:
     async def _enqueue(self, db: Connection, channel: str, content: Content) -> None:
         await store.enqueue(db, channel, self._destinations.get(channel, ()), content)
 
-
-def _notice(kind: str, text: str) -> Content:
-    """A member's title always starts with "From", so none can pass for this one."""
-    return Content(kind, f"ayenay: {_HEADLINES[kind]}", notice=text.encode())
+    def _notice(self, kind: str, text: str, page: str) -> Content:
+        """A member's title always starts with "From", so none can pass for this one."""
+        text += f"\n{self._console}{page}" if self._console else ""
+        return Content(kind, f"ayenay: {_HEADLINES[kind]}", notice=text.encode())
 
 
 async def _suppress(db: Connection, suppression: Suppression) -> None:

@@ -23,7 +23,7 @@ async def wire_up(runtime: Runtime) -> None:
     async with runtime.reads.connection() as db:
         first_seqs = await store.register_channels(db, channels)
         loaded = await asyncio.to_thread(destinations.load, channels)
-        notifier = Notifier(runtime, loaded, Intake(channels, loaded, first_seqs))
+        notifier = Notifier(runtime, loaded, Intake(channels, loaded, first_seqs, runtime.settings.console))
         await store.register_destinations(db, notifier.addresses)
     runtime.exits.push_async_callback(notifier.courier.stop)
     runtime.every(_POLL_S, notifier.courier.dispatch, notifier.courier.wake)

@@ -5,7 +5,7 @@ import os
 import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct
@@ -80,14 +80,18 @@ class Model(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not _is_plain_url(self.endpoint):
             raise ValueError("endpoint must be an http:// or https:// URL, with no user, password or query")
-        if self.key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", self.key_env):
-            raise ValueError("key_env must be the name of a variable, in capitals, and not the key itself")
+        _check_variable("key_env", self.key_env)
         if taken := sorted(_OUR_PARAMETERS & self.parameters.keys()):
             raise ValueError(f"parameters may not set {', '.join(taken)}")
         try:
             json.dumps(self.parameters, allow_nan=False)
         except (TypeError, ValueError):
             raise ValueError("parameters may hold only what JSON can: no date, inf or nan") from None
+
+
+def _check_variable(setting: str, name: str | None) -> None:
+    if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError(f"{setting} must be the name of a variable, in capitals, and not the key itself")
 
 
 def _is_plain_url(text: str) -> bool:
@@ -128,6 +132,25 @@ class Consulting(Struct, frozen=True):
     folder: Path | None = None
 
 
+class Oidc(Struct, frozen=True):
+    """Who may sign in to the console by OpenID Connect. `members` gives the member for each value of `claim`."""
+
+    issuer: str
+    client_id: Key
+    members: dict[str, str]
+    # The name of the variable that holds the client's secret. A public client has none.
+    client_secret_env: str | None = None
+    claim: Literal["email", "sub"] = "email"
+
+    def __post_init__(self) -> None:
+        local = _is_plain_url(self.issuer) and urlsplit(self.issuer).hostname in ("localhost", "127.0.0.1", "::1")
+        if not (local or (_is_plain_url(self.issuer) and self.issuer.startswith("https:"))):
+            raise ValueError("issuer must be an https:// URL, with no user, password or query")
+        _check_variable("client_secret_env", self.client_secret_env)
+        for name in self.members.values():
+            check_name("member", name, "oidc.members: ")
+
+
 class Settings(Struct, frozen=True):
     """What is left out of the first four is taken from the local stack."""
 
@@ -148,6 +171,12 @@ class Settings(Struct, frozen=True):
     consult: Consulting = Consulting()
     # The model that is asked when an intent has failed.
     arbiter: Model | None = None
+    oidc: Oidc | None = None
+
+    @property
+    def console(self) -> str | None:
+        """The address by which people reach the gateway."""
+        return address.rstrip("/") if (address := self.public_url or self.http) else None
 
     def __post_init__(self) -> None:
         if self.http and not (_is_plain_url(self.http) and urlsplit(self.http).port):

@@ -1,6 +1,7 @@
 """Tells a decision in plain words, from its checked entries alone."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 
 from ayenay.core.procedures.proposal import Proposal
 from ayenay.core.wording import demands, proof_in_words, sums_in_words
@@ -35,16 +36,7 @@ def tell(proposal: Proposal, history: Sequence[Entry], texts: Mapping[str, str],
     def quoted(lead: str, digest: str | None) -> str:
         return "" if digest is None else f"{lead}{texts.get(digest, '(erased)')}"
 
-    story = []
-    for entry in history:
-        event = entry.event
-        if (
-            sentence := _context(event)
-            or _life(event, proposal, quoted)
-            or _exception(event, quoted)
-            or _deliberation(event, proposal, quoted)
-        ):
-            story.append(f"{entry.at:%Y-%m-%d %H:%M:%S} UTC  {sentence}")
+    story = [f"{at:%Y-%m-%d %H:%M:%S} UTC  {sentence}" for at, sentence in moments(proposal, history, quoted)]
     story += [
         f"By weight in round {each.round}, {sums_in_words(proposal.opened.rule, each)}." for each in proposal.weighed()
     ]
@@ -54,6 +46,18 @@ def tell(proposal: Proposal, history: Sequence[Entry], texts: Mapping[str, str],
     if proposal.open_round:
         story.append("A round was still open when this receipt was made. Its votes are sealed, and left out.")
     return story
+
+
+def moments(proposal: Proposal, history: Sequence[Entry], quoted: Quoted) -> list[tuple[datetime, str]]:
+    def told(event: AnyEvent) -> str | None:
+        return (
+            _context(event)
+            or _life(event, proposal, quoted)
+            or _exception(event, quoted)
+            or _deliberation(event, proposal, quoted)
+        )
+
+    return [(entry.at, sentence) for entry in history if (sentence := told(entry.event))]
 
 
 def _context(event: AnyEvent) -> str | None:

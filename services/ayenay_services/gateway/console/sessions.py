@@ -1,0 +1,82 @@
+"""Sign-in links and sessions. Redis holds them under a digest, so that reading it signs nobody in."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from typing import Literal
+
+import msgspec
+from redis.exceptions import RedisError
+
+from ayenay.wire.console import LoginLink, MakeLoginLink
+from ayenay.wire.errors import Code, Error
+from ayenay.wire.words import Kind, Member
+from ayenay_services.platform.batch import VIA
+from ayenay_services.platform.runtime import Runtime
+
+LINK_LIFE = timedelta(minutes=10)
+
+Use = Literal["link", "session"]
+
+
+class _Holder(msgspec.Struct, frozen=True):
+    """`key` is the member's at the time, so a rotation ends whatever the old key began."""
+
+    member: str
+    key: str
+
+
+class Sessions:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def listen(self) -> None:
+        self._runtime.bus.route(MakeLoginLink, self._make_link)
+
+    async def person(self, name: str) -> Member:
+        async with self._runtime.reading() as (_, directory):
+            member = directory.member(name)
+        if member.kind is not Kind.HUMAN:
+            raise Error(Code.FORBIDDEN, f"only people sign in to the console, and {name} is an agent")
+        return member
+
+    async def issue(self, use: Use, person: Member, life: timedelta) -> str:
+        token, holder = secrets.token_urlsafe(32), _Holder(person.name, person.keys.broker)
+        with _redis():
+            await self._runtime.redis.set(self._key(use, token), msgspec.json.encode(holder), ex=life)
+        return token
+
+    async def holder(self, use: Use, token: str, *, spend: bool = False) -> Member | None:
+        """None unless the token is live, and its member still serves with the same keys."""
+        redis = self._runtime.redis
+        with _redis():
+            stored = await (redis.getdel if spend else redis.get)(self._key(use, token))
+        if stored is None:
+            return None
+        holder = msgspec.json.decode(stored, type=_Holder)
+        async with self._runtime.reading() as (_, directory):
+            member = directory.members.get(holder.member)
+        return member if member and not member.revoked and member.keys.broker == holder.key else None
+
+    async def _make_link(self, sender: str, _: MakeLoginLink) -> LoginLink:
+        if VIA.get():
+            # The session would outlive the token that had asked for it.
+            raise Error(Code.FORBIDDEN, "a sign-in link takes the member's own credentials; run `ayenay login`")
+        person, address = await self.person(sender), self._runtime.settings.console
+        if address is None:
+            raise Error(Code.UNAVAILABLE, "the gateway serves no console, since the setting `http` is not set")
+        token = await self.issue("link", person, LINK_LIFE)
+        return LoginLink(sender, f"{address}/login?token={token}", datetime.now(UTC) + LINK_LIFE)
+
+    def _key(self, use: Use, token: str) -> str:
+        return f"console:{self._runtime.identity.deployment}:{use}:{sha256(token.encode()).hexdigest()}"
+
+
+@contextmanager
+def _redis() -> Iterator[None]:
+    try:
+        yield
+    except (RedisError, OSError):
+        raise Error(Code.UNAVAILABLE, "Redis, which holds sign-ins, is unavailable; the command line works") from None

@@ -1,0 +1,44 @@
+from contextlib import AsyncExitStack
+
+from ayenay_services.gateway.console.router import PAGES
+from tests.support.deployment import eventually
+
+
+async def test_no_page_or_stream_changes_for_a_sealed_vote_or_shows_a_sealed_answer(office):
+    id = (await office.bot.propose("db.drop")).id
+    consultation = (await office.bot.consult("Drain the queue?", ["birch", "cedar"], wait=0)).id
+    await eventually(office.birch.questions)
+    await office.birch.answer(consultation, "Sealed answer.")
+    names = {"decisions": id, "consultations": consultation, "trust": "ash"}
+    paths = [
+        page.path.replace("{id:str}", names.get(page.path.split("/")[1], ""))
+        for page in PAGES
+        if page.path != "/intents/{id:str}"
+    ]
+    # A voter, and an admin with no part in it.
+    visitors = [await office.visitor(member) for member in (office.cedar, office.deployment.admin)]
+
+    async with AsyncExitStack() as exits:
+        streams = [await exits.enter_async_context(each.watching(f"/decisions/{id}")) for each in visitors]
+        before = [await whole_page(stream) for stream in streams]
+        await office.ash.vote(id, "reject", reason="Sealed reason.")
+        for visitor, seen in zip(visitors, before, strict=True):
+            for path in paths:
+                page = await visitor.get(path)
+                assert "Sealed " not in page.text, path
+                assert page.status_code == 200 or path == f"/consultations/{consultation}", path
+            async with visitor.watching(f"/decisions/{id}") as events:
+                assert await whole_page(events) == seen
+
+        await office.birch.vote(id, "reject")
+        for stream, seen in zip(streams, before, strict=True):
+            while (page := await whole_page(stream)) == seen:
+                pass
+            assert "Sealed reason." in page
+
+
+async def whole_page(events):
+    async for name, html in events:
+        if name == "page":
+            return html
+    raise AssertionError("the stream ended")
