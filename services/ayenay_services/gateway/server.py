@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from ayenay.wire.errors import Code, Error
+from ayenay_services.platform.settings import Settings
 
 # Long polls and event streams never end by themselves. Their clients ask again.
 _DRAIN_S = 2
@@ -24,9 +26,10 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serving(app: Any, url: str) -> AsyncIterator[None]:
+async def serving(app: Any, settings: Settings) -> AsyncIterator[None]:
     """Replicas on one machine share the port."""
-    address = urlsplit(url)
+    url = str(settings.http)
+    address, secure = urlsplit(url), _certificate(settings)
     family = socket.AF_INET6 if ":" in str(address.hostname) else socket.AF_INET
     try:
         listener = socket.create_server((address.hostname, address.port), family=family, reuse_port=True, backlog=2048)
@@ -41,6 +44,7 @@ async def serving(app: Any, url: str) -> AsyncIterator[None]:
         ws="none",
         timeout_keep_alive=_KEEP_ALIVE_S,
         timeout_graceful_shutdown=_DRAIN_S,
+        **secure,
     )
     server = _Server(config)
     running = asyncio.create_task(server.serve([listener]))
@@ -49,3 +53,17 @@ async def serving(app: Any, url: str) -> AsyncIterator[None]:
     finally:
         server.should_exit = True
         await running
+
+
+def _certificate(settings: Settings) -> dict[str, Any]:
+    """It is tried here, since uvicorn would fail in the background."""
+    if not str(settings.http).startswith("https://"):
+        return {}
+    cert, key = settings.tls_cert, settings.tls_key
+    if not (cert and key):
+        raise Error(Code.BAD_SETTINGS, f"to serve {settings.http}, set AYENAY_TLS_CERT and AYENAY_TLS_KEY")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
+    except OSError as error:
+        raise Error(Code.BAD_SETTINGS, f"{cert} and {key} are not a PEM certificate and its key: {error}") from None
+    return {"ssl_certfile": cert, "ssl_keyfile": key}

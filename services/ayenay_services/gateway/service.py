@@ -17,4 +17,4 @@ async def wire_up(runtime: Runtime) -> None:
     await publish_key(runtime)
     gateway = Gateway(runtime)
     await gateway.bearers.watch()
-    await runtime.exits.enter_async_context(serving(build(gateway), runtime.settings.http))
+    await runtime.exits.enter_async_context(serving(build(gateway), runtime.settings))

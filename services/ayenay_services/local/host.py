@@ -30,6 +30,9 @@ def with_local_defaults(settings: Settings) -> Settings:
         home = Home()
         local = home.endpoints()
         servers = {"url": local.nats, "postgres": local.postgres, "redis": local.redis}
+        if local.public_nats:
+            settings = replace(settings, ca=home.ca_file(), public_url=settings.public_url or local.public_http)
+            settings = replace(settings, tls_cert=home.tls / "server.pem", tls_key=home.tls / "server.key")
         return replace(settings, **servers, secrets=home.secrets, http=settings.http or local.http)
     if missing := [f"AYENAY_{name.upper()}" for name, value in named.items() if not value]:
         raise Error(Code.BAD_SETTINGS, f"set {', '.join(missing)} too, or none of the four to use the local stack")

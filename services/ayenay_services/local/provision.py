@@ -4,6 +4,7 @@ import getpass
 import json
 import re
 import secrets
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
@@ -87,7 +88,14 @@ class Root(msgspec.Struct):
     def database_passwords(self) -> dict[str, str]:
         return {service: own.database_password for service, own in self.services.items()}
 
-    def broker_config(self, listen: str, folder: Path) -> str:
+    def broker_config(
+        self,
+        listen: str,
+        folder: Path,
+        tls: tuple[Path | str, Path | str] | None = None,
+        cluster: Mapping[str, object] | None = None,
+    ) -> str:
+        """`tls` is the certificate and its key, as the broker finds them. `cluster` is that block of NATS's own."""
         system, account = public_key(self.system), public_key(self.account)
         signers = {"system_account": system, "signing_keys": [public_key(self.account_signer)]}
         # The preloaded account is dated at the epoch, so that it never replaces one that lists revocations.
@@ -95,7 +103,7 @@ class Root(msgspec.Struct):
             system: issue(self.account_signer, "account", system, "system", account_limits()),
             account: self.authority().account_jwt([], issued_at=1),
         }
-        config = {
+        config: dict[str, object] = {
             "listen": listen,
             "max_payload": _MAX_PAYLOAD,
             "operator": issue(self.operator, "operator", public_key(self.operator), self.deployment, signers),
@@ -104,6 +112,10 @@ class Root(msgspec.Struct):
             "resolver": {"type": "full", "dir": str(folder), "timeout": "500ms"},
             "resolver_preload": preloaded,
         }
+        if tls:
+            config["tls"] = {"cert_file": str(tls[0]), "key_file": str(tls[1]), "timeout": 5}
+        if cluster:
+            config["cluster"] = cluster
         return "".join(f"{key}: {json.dumps(value, indent=2, ensure_ascii=False)}\n" for key, value in config.items())
 
 

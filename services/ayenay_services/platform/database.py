@@ -1,16 +1,22 @@
 """Connections to Postgres. Losing it is reported as `unavailable`, which callers retry."""
 
+import os
+import ssl
+from functools import partial
 from types import TracebackType
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
+from urllib.parse import parse_qs, urlsplit
 
 import asyncpg
 
+from ayenay.client import tls
 from ayenay.wire.errors import Code, Error
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
+    Session: TypeAlias = asyncpg.Connection[asyncpg.Record]
 else:
-    Connection = asyncpg.Connection
+    Connection = Session = asyncpg.Connection
 
 _CONNECT_S = 3
 _STATEMENT_S = 15
@@ -25,12 +31,53 @@ _OUTAGES = (
 )
 
 
+async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
+    """One connection, straight to Postgres or through a pooler. `ca` is by default that of AYENAY_CA."""
+    if context := _verifying(url, ca):
+        options["ssl"] = context
+    try:
+        db: Session = await asyncpg.connect(url, **options)
+        try:
+            # A pooler makes up the process id that it gives its client. With no parameter, nothing is prepared.
+            direct = await db.execute(f"SELECT WHERE pg_backend_pid() = {db.get_server_pid()}") == "SELECT 1"
+        except BaseException:
+            db.terminate()
+            raise
+        if not direct:
+            # The next transaction may get another server, which would not know a statement by its name.
+            await db.close()
+            db = await asyncpg.connect(url, statement_cache_size=0, **options)
+    except ssl.SSLCertVerificationError as error:
+        raise tls.distrust("Postgres", error) from None
+    except ConnectionError as error:
+        if "rejected SSL upgrade" in str(error):
+            raise Error(Code.BAD_SETTINGS, "Postgres offers no TLS, which the sslmode of its URL demands") from None
+        raise
+    return db
+
+
+def _verifying(url: str, ca: str | None) -> ssl.SSLContext | None:
+    """For a URL that demands TLS and names no certificate of its own. Any other is left to asyncpg."""
+    query = parse_qs(urlsplit(url).query)
+    mode = query.get("sslmode", [os.getenv("PGSSLMODE")])[-1]
+    if mode not in ("require", "verify-ca", "verify-full") or "sslrootcert" in query or os.getenv("PGSSLROOTCERT"):
+        return None
+    ca = ca or tls.read_ca()
+    if mode != "verify-full" and not ca:
+        return None
+    context = tls.trusting(ca, system_too=True)
+    if "sslcert" in query:
+        context.load_cert_chain(query["sslcert"][-1], query.get("sslkey", [None])[-1])
+    return context
+
+
 class Database:
     """A bounded pool. `async with database.connection() as db` borrows from it."""
 
-    def __init__(self, url: str, user: str, password: str, size: int) -> None:
+    def __init__(self, url: str, user: str, password: str, size: int, ca: str | None = None) -> None:
         self._pool = asyncpg.create_pool(
             url,
+            connect=partial(connect, ca=ca),
             user=user,
             password=password,
             min_size=0,
@@ -60,6 +107,9 @@ class _Loan:
             self._connection = await self._pool.acquire()
         except asyncpg.InvalidAuthorizationSpecificationError as error:
             raise Error(Code.BAD_SETTINGS, f"Postgres refuses the service's role: {error}") from error
+        except asyncpg.ProtocolViolationError as error:
+            # This is how pgbouncer says both that it refuses a password and that Postgres is away.
+            raise Error(Code.UNAVAILABLE, f"Postgres is unavailable; its pooler says: {error}") from error
         except _OUTAGES as error:
             raise _unavailable(error) from error
         return self._connection

@@ -6,7 +6,7 @@ from importlib.resources import files
 import asyncpg
 
 from ayenay.wire.errors import Code, Error
-from ayenay_services.platform.database import Connection
+from ayenay_services.platform.database import Connection, Session, connect
 from ayenay_services.platform.identity import database_role
 from ayenay_services.platform.journal import LOCK
 
@@ -34,7 +34,7 @@ def _scripts() -> dict[int, str]:
 
 async def migrate(owner_url: str, passwords: Mapping[str, str]) -> None:
     """Bring the schema and the services' roles up to date, in one transaction. Safe to repeat."""
-    db = await asyncpg.connect(owner_url)
+    db = await connect(owner_url)
     try:
         async with db.transaction():
             await db.execute(LOCK)
@@ -60,7 +60,7 @@ async def check_schema(db: Connection) -> None:
         raise Error(Code.BAD_SETTINGS, f"the schema is at {applied} and must be at {known}: `ayenay up` migrates it")
 
 
-async def _applied(db: "Connection | asyncpg.Connection[asyncpg.Record]") -> int:
+async def _applied(db: Connection | Session) -> int:
     return int(await db.fetchval("SELECT coalesce(max(number), 0) FROM public.migrations"))
 
 
@@ -69,7 +69,7 @@ def _refuse_newer(applied: int, known: int) -> None:
         raise Error(Code.BAD_SETTINGS, f"the schema is at {applied}, newer than the {known} that this ayenay knows")
 
 
-async def _make_roles(db: "asyncpg.Connection[asyncpg.Record]", passwords: Mapping[str, str]) -> None:
+async def _make_roles(db: Session, passwords: Mapping[str, str]) -> None:
     existing = {row[0] for row in await db.fetch("SELECT rolname FROM pg_roles")}
     if "ayenay_service" not in existing:
         await db.execute("CREATE ROLE ayenay_service")

@@ -6,12 +6,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import structlog
-from redis.asyncio import Redis
 
 from ayenay import __version__
 from ayenay.client.credentials import Credentials
 from ayenay.client.link import Link
 from ayenay.client.serving import set_within
+from ayenay.client.tls import read_ca
 from ayenay.core.directory import Directory
 from ayenay.wire import subjects
 from ayenay.wire.entries import DeploymentFounded, Event, decode_entry
@@ -26,6 +26,7 @@ from ayenay_services.platform.follower import Follower, React
 from ayenay_services.platform.identity import Identity, database_role
 from ayenay_services.platform.journal import Journal, State, Store, Want
 from ayenay_services.platform.migrations import check_schema
+from ayenay_services.platform.redis import check_certificate, open_redis
 from ayenay_services.platform.settings import Settings
 
 log = structlog.get_logger()
@@ -41,15 +42,17 @@ class Runtime:
         self.settings = settings
         self.exits = exits
         self.identity = self.read_identity()
-        self.redis = Redis.from_url(str(settings.redis), socket_timeout=1, socket_connect_timeout=1)
+        self._ca = read_ca(settings.ca)
+        self.redis = open_redis(str(settings.redis), self._ca)
         self._rates = rates.Rates(self.redis)
-        self.bus = Bus(Link(str(settings.url), Credentials.parse(self.identity.creds)), service, self._rates)
+        self.bus = Bus(self.link(self.identity.creds), service, self._rates)
         self._login = (str(settings.postgres), database_role(service), self.identity.database_password)
         self._directories = Directories()
 
     async def start(self, wire_up: Callable[["Runtime"], Awaitable[None]]) -> None:
         """`wire_up` adds the service's routes and timers. Closing `exits` drains and stops it."""
         self.exits.push_async_callback(self.redis.aclose)
+        await check_certificate(self.redis)
         # Reads have a pool of their own, so that they cannot hold up a commit.
         self.reads, self._writes = await self._database(_READ_CONNECTIONS), await self._database(1)
         async with self.reads.connection() as db:
@@ -61,6 +64,9 @@ class Runtime:
         await wire_up(self)
         await self.bus.listen()
         self.exits.push_async_callback(self.bus.drain)
+
+    def link(self, creds: str) -> Link:
+        return Link(str(self.settings.url), Credentials.parse(creds).reaching(None, self._ca))
 
     def read_identity(self) -> Identity:
         return Identity.read(Path(self.settings.secrets or ""), self._service)
@@ -98,7 +104,7 @@ class Runtime:
         self.exits.callback(asyncio.create_task(_repeat(seconds, chore, hint or asyncio.Event())).cancel)
 
     async def _database(self, size: int) -> Database:
-        database = await Database(*self._login, size).open()
+        database = await Database(*self._login, size, self._ca).open()
         self.exits.callback(database.close)
         return database
 

@@ -162,6 +162,10 @@ class Settings(Struct, frozen=True):
     # Where the gateway listens, such as http://127.0.0.1:8080, and the address by which people reach it.
     http: str | None = None
     public_url: str | None = None
+    # PEM files: the CA of the three servers, and the certificate and key of an https:// gateway.
+    ca: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
     log_level: LogLevel = LogLevel.INFO
     channels: dict[str, Channel] = {}
     # By member.
@@ -188,7 +192,18 @@ class Settings(Struct, frozen=True):
             limits.check_text(f"agents.{name}.standard", agent.standard, _STANDARD_BYTES)
 
 
-_FROM_ENVIRONMENT = ("url", "postgres", "redis", "secrets", "http", "public_url", "log_level")
+_FROM_ENVIRONMENT = (
+    "url",
+    "postgres",
+    "redis",
+    "secrets",
+    "http",
+    "public_url",
+    "ca",
+    "tls_cert",
+    "tls_key",
+    "log_level",
+)
 
 
 def load_settings(path: Path | None) -> Settings:

@@ -7,8 +7,6 @@ import structlog
 from msgspec import Raw
 from msgspec.structs import replace
 
-from ayenay.client.credentials import Credentials
-from ayenay.client.link import Link
 from ayenay.core.directory import Directory, Rulebook
 from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.core.policy.document import parse_policy
@@ -60,7 +58,7 @@ class Roster:
         self._authority = identity.authority
         self._founder = identity.founder
         self.journal = runtime.journal(RosterStore())
-        self.updater = Link(str(runtime.settings.url), Credentials.parse(identity.authority.updater))
+        self.updater = runtime.link(identity.authority.updater)
         self.revocations = Revocations(self.updater, identity.authority, runtime.reads)
 
     def found(self, register: Register) -> Directory:

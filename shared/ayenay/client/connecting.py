@@ -41,8 +41,9 @@ def connect(
 ) -> Connecting:
     """Connect as one member.
 
-    `url` and `creds` default to AYENAY_URL and AYENAY_CREDS, and then to the local stack, where `member`
-    picks a credentials file. A request is retried for `timeout` seconds before it raises `unavailable`.
+    `url` and `creds` default to AYENAY_URL and AYENAY_CREDS, then to the URL in the credentials, and then to
+    the local stack, where `member` picks a credentials file.
+    A request is retried for `timeout` seconds before it raises `unavailable`.
     `revision`, or else AYENAY_REVISION, names the agent's own version in its proposals and its answers to probes.
     """
     return Connecting(Client(Link(*locate(url, creds, member), timeout), revision))

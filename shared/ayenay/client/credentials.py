@@ -12,12 +12,14 @@ from typing import Self
 import msgspec
 import nkeys
 
+from ayenay.client.tls import certificates
 from ayenay.core.signing import ballot_key
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Keys
 
 _SEED = re.compile(r"^\s*(SU[A-Z2-7]{56})\s*$", re.MULTILINE)
 _JWT = re.compile(r"^\s*(eyJ[\w-]+\.[\w-]+\.[\w-]+)\s*$", re.MULTILINE)
+_URL = re.compile(r"BEGIN AYENAY URL-+\s+(\S+)")
 
 
 class _Claims(msgspec.Struct):
@@ -27,9 +29,14 @@ class _Claims(msgspec.Struct):
 
 
 class Credentials:
-    """A secret seed and, once an admin has enrolled its public keys, the JWT that names the member."""
+    """A secret seed and, once an admin has enrolled its public keys, the JWT that names the member.
 
-    def __init__(self, seed: str, jwt: str | None = None) -> None:
+    For a member on another machine, further blocks hold the broker's URL and its CA. NATS clients ignore them.
+    """
+
+    def __init__(self, seed: str, jwt: str | None = None, url: str | None = None, ca: str | None = None) -> None:
+        self.url = url
+        self.ca = ca
         self.seed = seed
         self.jwt = jwt
         self.attests_for: str | None = None
@@ -48,10 +55,10 @@ class Credentials:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        seed, jwt = _SEED.search(text), _JWT.search(text)
+        seed, jwt, url = _SEED.search(text), _JWT.search(text), _URL.search(text)
         if seed is None:
             raise Error(Code.BAD_CREDENTIALS, "it holds no user seed, so it is not a .creds file")
-        return cls(seed[1], jwt[1] if jwt else None)
+        return cls(seed[1], jwt[1] if jwt else None, url[1] if url else None, certificates(text))
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -71,7 +78,13 @@ class Credentials:
         return self._claims().iss
 
     def with_jwt(self, jwt: str) -> Self:
-        return type(self)(self.seed, jwt)
+        return type(self)(self.seed, jwt, self.url, self.ca)
+
+    def reaching(self, url: str | None, ca: str | None) -> Self:
+        """The same member, with this way to its broker."""
+        twin = copy.copy(self)
+        twin.url, twin.ca = url, ca
+        return twin
 
     def attesting(self, member: str) -> Self:
         """The gateway's keys, as they sign a vote that `member` gave it."""
@@ -80,10 +93,10 @@ class Credentials:
         return twin
 
     def text(self) -> str:
-        blocks = {"NATS USER JWT": self.jwt, "USER NKEY SEED": self.seed}
+        blocks = {"NATS USER JWT": self.jwt, "USER NKEY SEED": self.seed, "AYENAY URL": self.url}
         return "\n".join(
             f"-----BEGIN {label}-----\n{value}\n------END {label}------\n" for label, value in blocks.items() if value
-        )
+        ) + (f"\n{self.ca}" if self.ca else "")
 
     def write(self, path: str | os.PathLike[str]) -> None:
         write_private(Path(path), self.text().encode())

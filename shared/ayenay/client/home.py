@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ayenay.client.credentials import Credentials
+from ayenay.client.tls import read_ca
 from ayenay.core.names import check_name
 from ayenay.wire.errors import Code, Error
 
@@ -20,6 +21,9 @@ class Endpoints(msgspec.Struct, frozen=True):
     redis: str
     admin: str
     http: str | None = None
+    # Set while the stack is open to other machines: the URLs by which they reach it.
+    public_nats: str | None = None
+    public_http: str | None = None
 
 
 class Home:
@@ -36,6 +40,7 @@ class Home:
         self.members = self.path / "members"
         self.secrets = self.path / "secrets"
         self.logs = self.path / "logs"
+        self.tls = self.path / "tls"
 
     def endpoints(self) -> Endpoints:
         try:
@@ -48,6 +53,15 @@ class Home:
         except (OSError, msgspec.DecodeError) as error:
             raise Error(Code.BAD_SETTINGS, f"cannot read {self.endpoints_file}: {error}") from None
 
+    def ca_file(self) -> Path | None:
+        """A stack has one once it has been opened to other machines."""
+        return file if (file := self.tls / "ca.pem").exists() else None
+
+    def vouched(self, credentials: Credentials) -> Credentials:
+        """The same credentials, trusting this stack's broker."""
+        file = self.ca_file()
+        return credentials.reaching(credentials.url, read_ca(file)) if file else credentials
+
     def creds_file(self, member: str) -> Path:
         check_name("member", member)
         return self.members / f"{member}.creds"
@@ -55,7 +69,7 @@ class Home:
     def credentials(self, member: str) -> Credentials:
         if not self.creds_file(member).exists():
             raise Error(Code.UNKNOWN_MEMBER, f"{self.members} holds no credentials for a member named {member}")
-        return Credentials.read(self.creds_file(member))
+        return self.vouched(Credentials.read(self.creds_file(member)))
 
 
 def locate(url: str | None, creds: Creds | None, member: str | None) -> tuple[str, Credentials]:
@@ -65,8 +79,10 @@ def locate(url: str | None, creds: Creds | None, member: str | None) -> tuple[st
         if creds is None and url:
             # The local admin is not assumed: a half-configured agent must not act as a person.
             raise Error(Code.BAD_CREDENTIALS, "a URL is set but no credentials are; set AYENAY_CREDS too")
-    url = url or Home().endpoints().nats
     if creds is None:
         home = Home()
-        return url, home.credentials(home.endpoints().admin if member is None else member)
-    return url, creds if isinstance(creds, Credentials) else Credentials.read(creds)
+        return url or home.endpoints().nats, home.credentials(home.endpoints().admin if member is None else member)
+    credentials = creds if isinstance(creds, Credentials) else Credentials.read(creds)
+    if url := url or credentials.url:
+        return url, credentials
+    return Home().endpoints().nats, Home().vouched(credentials)

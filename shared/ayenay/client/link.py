@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import random
 import secrets
+import ssl
 import time
 from collections.abc import Callable
 from functools import cache
@@ -14,7 +15,7 @@ import msgspec
 import nats.aio.client
 import nats.errors
 
-from ayenay.client import tracing
+from ayenay.client import tls, tracing
 from ayenay.client.broker import Broker, Headers, log
 from ayenay.client.credentials import Credentials
 from ayenay.core import limits
@@ -45,6 +46,7 @@ class Link:
         self.credentials = credentials
         self.nats = Broker()
         self.on_reconnect: set[Callable[[], object]] = set()
+        self.url = url
         self._urls = [each.strip() for each in url.split(",")]
         self._timeout_s = timeout_s
         self._inbox = f"{subjects.replies(self.name)}{secrets.token_hex(8)}."
@@ -54,12 +56,15 @@ class Link:
         self._parts: dict[str, list[bytes]] = {}
         self._sweeping = False
         self._turned_away = False
+        self._distrusted: ssl.SSLCertVerificationError | None = None
 
     async def open(self) -> Self:
         """Raises at once if the broker does not answer."""
+        secure = any(url.startswith(("tls://", "wss://")) for url in self._urls)
         try:
             await self.nats.connect(
                 self._urls,
+                tls=tls.trusting(self.ca()) if secure else None,
                 name=self.name,
                 user_credentials=nats.aio.client.RawCredentials(self.credentials.text()),
                 inbox_prefix=subjects.replies(self.name).removesuffix("."),
@@ -76,10 +81,14 @@ class Link:
             )
         except (OSError, TimeoutError, nats.errors.Error) as error:
             await self.nats.close()
-            raise self._fault(error) from None
+            raise self._fault(error, opening=True) from None
         self.nats.options.update(allow_reconnect=True, max_reconnect_attempts=-1)
         await self.nats.listen(self._inbox + "*", self._replied)
         return self
+
+    def ca(self) -> str | None:
+        """Who may vouch for the broker: the CA in the credentials, and that of AYENAY_CA."""
+        return "".join(dict.fromkeys(filter(None, (self.credentials.ca, tls.read_ca())))) or None
 
     async def close(self) -> None:
         try:
@@ -164,7 +173,7 @@ class Link:
         if not (answer := self._waiting[inbox][0]).done():
             answer.set_exception(Error(Code.UNAVAILABLE, why))
 
-    def _fault(self, cause: Exception | None) -> Error:
+    def _fault(self, cause: Exception | None, opening: bool = False) -> Error:
         if self._turned_away or _is_refusal(cause):
             return Error(
                 Code.REVOKED,
@@ -172,10 +181,19 @@ class Link:
                 " belong to another deployment",
             )
         hosts = ", ".join(urlsplit(url).netloc.rpartition("@")[2] or url for url in self._urls)
+        if refused := cause if isinstance(cause, ssl.SSLCertVerificationError) else self._distrusted:
+            error = tls.distrust(f"the broker at {hosts}", refused)
+            if any(url.startswith("nats://") for url in self._urls):
+                return Error(Code.BAD_SETTINGS, f"the broker at {hosts} demands TLS, so its URL starts with tls://")
+            # A link that was open goes on trying, since the broker's certificate may yet be put right.
+            return error if opening else Error(Code.UNAVAILABLE, error.message)
+        if isinstance(cause, nats.errors.SecureConnWantedError):
+            return Error(Code.BAD_SETTINGS, f"the broker at {hosts} offers no TLS, which its tls:// URL demands")
         return Error(Code.UNAVAILABLE, f"cannot reach the broker at {hosts}; is `ayenay up` running?")
 
     async def _failed(self, error: Exception) -> None:
         self._turned_away = _is_refusal(error)
+        self._distrusted = error if isinstance(error, ssl.SSLCertVerificationError) else None
         log.debug("the broker connection reports: %s", error)
 
     async def _disconnected(self) -> None:
@@ -183,7 +201,7 @@ class Link:
             self._fail(inbox, "the connection to the broker was lost")
 
     async def _reconnected(self) -> None:
-        self._turned_away = False
+        self._turned_away, self._distrusted = False, None
         for callback in list(self.on_reconnect):
             callback()
 
