@@ -27,6 +27,7 @@ async def test_an_approver_is_shown_the_intents_that_wait_for_it(crew):
 
     assert await listed(elm) == [done.id, waiting.id]
     assert await listed(elm, waiting=True) == await listed(admin, waiting=True) == [waiting.id]
+    assert f"ayenay intents {waiting.id[:8]}" in (await crew.deployment.cli("inbox")).out
     assert await listed(crew.members["red1"]) == await listed(crew.bot, waiting=True) == []
     await elm.settle_intent(waiting.id, "reject")
     assert await listed(elm, waiting=True) == []

@@ -26,7 +26,7 @@ COMMANDS = {
         "intents": ("intents", "List, show and settle intents."),
     },
     "Decide": {
-        "inbox": ("voting", "List the ballots and questions that wait for you."),
+        "inbox": ("voting", "List all that waits for you."),
         "vote": ("voting", "Cast a signed vote."),
         "appeal": ("voting", "Have a verdict looked at again."),
         "show": ("history", "Show one decision, dissent first."),

@@ -1,17 +1,17 @@
 """`inbox` and `vote`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from ayenay.client.ballots import Ballot, Vote
-from ayenay.client.client import Client
 from ayenay.core.durations import parse_duration
 from ayenay.wire.consult import Question
 from ayenay.wire.errors import Error
+from ayenay.wire.intent import Intent
 from ayenay.wire.words import Choice
 from ayenay_services.cli.consulting import print_question
 from ayenay_services.cli.describe import print_ballot, short
@@ -19,7 +19,9 @@ from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.proposing import report
 from ayenay_services.cli.terminal import say
 
-_QUESTIONS_S = 2.0
+_OTHERS_S = 2.0
+
+Item = TypeVar("Item")
 
 
 def review_date(text: str) -> datetime:
@@ -40,20 +42,24 @@ def review_date(text: str) -> datetime:
 
 @command()
 async def inbox(invocation: Invocation) -> None:
-    """List the ballots and questions that wait for you, oldest first, with exactly what each would allow."""
+    """List all that waits for you: ballots, with exactly what each would allow, questions and escalated intents."""
     async with invocation.connect() as me:
-        ballots, questions = await asyncio.gather(me.inbox(), _questions(invocation, me))
-    invocation.emit([*ballots, *questions], lambda _: print_inbox(ballots, questions))
+        ballots, questions, intents = await asyncio.gather(
+            me.inbox(),
+            _if_it_answers(invocation, "consult", me.questions(timeout=_OTHERS_S)),
+            _if_it_answers(invocation, "intent", me.intents(waiting=True, timeout=_OTHERS_S)),
+        )
+    invocation.emit([*ballots, *questions, *intents], lambda _: print_inbox(ballots, questions, intents))
 
 
-async def _questions(invocation: Invocation, me: Client) -> list[Question]:
-    """Voting must not wait for the consult service."""
+async def _if_it_answers(invocation: Invocation, service: str, reading: Awaitable[list[Item]]) -> list[Item]:
+    """Voting must not wait for another service."""
     try:
-        return await me.questions(timeout=_QUESTIONS_S)
+        return await reading
     except Error as error:
         if not error.passing:
             raise
-        invocation.note("The consult service does not answer, so no questions are listed.")
+        invocation.note(f"The {service} service does not answer, so what it holds for you is not listed.")
         return []
 
 
@@ -88,14 +94,18 @@ async def appeal(invocation: Invocation, id: str, grounds: str) -> None:
         await report(invocation, me, standing, f"{short(standing.id)} is under appeal.")
 
 
-def print_inbox(ballots: list[Ballot], questions: Sequence[Question] = ()) -> None:
+def print_inbox(ballots: list[Ballot], questions: Sequence[Question] = (), intents: Sequence[Intent] = ()) -> None:
+    for intent in intents:
+        say(f"{short(intent.id)}  {intent.action}  needs a person: {intent.why}", bold=True)
+        say(f"`ayenay intents {short(intent.id)}` shows it.", indent=2, dim=True)
+        say()
     for question in questions:
         print_question(question)
         say()
     for ballot in ballots:
         print_ballot(ballot)
         say()
-    if ballots or not questions:
+    if ballots or not (questions or intents):
         say(
             "Answer with `ayenay vote ID approve|reject --reason ...`." if ballots else "Nothing waits for you.",
             dim=True,
