@@ -27,8 +27,9 @@ asyncio.run(main())
 def receiver():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(200 if self.path == "/v1/traces" else 404)
+            kept = {"/v1/traces": server.bodies, "/v1/metrics": server.metrics}[self.path]
+            kept.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
             self.send_header("Content-Length", "0")
             self.end_headers()
 
@@ -36,7 +37,7 @@ def receiver():
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.bodies = []
+        server.bodies, server.metrics = [], []
         threading.Thread(target=server.serve_forever).start()
         yield server
         server.shutdown()

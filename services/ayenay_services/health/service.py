@@ -14,7 +14,7 @@ from ayenay.wire.entries import ModeChanged
 from ayenay.wire.errors import Error
 from ayenay.wire.health import CouncilHealth, DeclareDegraded, ShowHealth
 from ayenay.wire.words import Mode
-from ayenay_services.health import reports, rules, store
+from ayenay_services.health import gauges, reports, rules, store
 from ayenay_services.health.prober import Prober
 from ayenay_services.health.rules import Situation
 from ayenay_services.health.store import HealthStore, Session
@@ -34,6 +34,7 @@ async def wire_up(runtime: Runtime) -> None:
     await health.prober.listen()
     runtime.exits.callback(health.stop)
     runtime.every(_DIRECTORY_S, health.follow_the_directory, await runtime.hint_at(*get_args(Change)))
+    runtime.gauge(gauges.read)
     runtime.bus.route(ShowHealth, health.status)
     runtime.bus.route(DeclareDegraded, health.declare)
 

@@ -17,6 +17,10 @@ class Rights(Struct, frozen=True):
     # It is given the key with which credentials are replaced.
     redacts: bool = False
 
+    def __post_init__(self) -> None:
+        # Every service can be discovered.
+        self.subscribe.append(subjects.DISCOVERY)
+
 
 SERVICES = {
     "roster": Rights(redacts=True),

@@ -14,6 +14,8 @@ from ayenay.client.home import Home
 from ayenay.client.serving import set_within
 from ayenay.wire.errors import Code, Error
 from ayenay_services.local.catalog import SERVICES
+from ayenay_services.platform.metrics import Metrics
+from ayenay_services.platform.monitor import Monitor
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.settings import Settings
 
@@ -42,23 +44,29 @@ def with_local_defaults(settings: Settings) -> Settings:
     return settings
 
 
-async def start(names: Collection[str], settings: Settings, exits: AsyncExitStack) -> list[Runtime]:
+async def start(
+    names: Collection[str], settings: Settings, exits: AsyncExitStack, metrics: Metrics | None = None
+) -> list[Runtime]:
     """Closing `exits` drains and stops them."""
     runtimes = []
     for name in (name for name in SERVICES if name in names):
         with structlog.contextvars.bound_contextvars(service=name):
-            runtimes.append(runtime := Runtime(name, settings, exits))
+            runtimes.append(runtime := Runtime(name, settings, exits, metrics))
             await runtime.start(import_module(f"ayenay_services.{name}.service").wire_up)
             log.info("serving")
     return runtimes
 
 
-async def serve(names: Collection[str], settings: Settings) -> None:
+async def serve(names: Collection[str], settings: Settings, metrics: Metrics | None = None) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as exits:
-        runtimes = await start(names, settings, exits)
+        # It is the first to listen and the last to stop, so that it can tell of the start and the drain.
+        monitor = Monitor(metrics)
+        if settings.monitor:
+            await exits.enter_async_context(monitor.listening(settings.monitor))
+        monitor.runtimes = runtimes = await start(names, settings, exits, metrics)
         # The cyclic collector would otherwise walk every module and every request in hand, again and again.
         gc.freeze()
         gc.set_threshold(_COLLECT_AFTER_OBJECTS)
@@ -67,4 +75,5 @@ async def serve(names: Collection[str], settings: Settings) -> None:
             if any(runtime.bus.link.nats.is_closed for runtime in runtimes):
                 raise Error(Code.UNAVAILABLE, "the broker closed a service's connection for good")
             await set_within(stop, 1)
+        monitor.draining = True
         log.info("draining")

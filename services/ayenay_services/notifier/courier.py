@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import structlog
 
+from ayenay.client import tracing
 from ayenay.wire.errors import Error
 from ayenay_services.notifier import rules, store
 from ayenay_services.notifier.destinations import Destination
@@ -74,10 +75,15 @@ class Courier:
         """Send one part. Gives None to go on, or else for how long to leave the destination alone."""
         async with self._database.connection() as db:
             due = await store.head(db, lease)
+            trace = await store.trace_of(db, due.message if due else None)
         if due is None or self._stopping:
             return 0
         destination = self._destinations[lease.channel, lease.destination]
-        result = await asyncio.get_running_loop().run_in_executor(self._threads, _send, destination, due)
+        where = {"channel": lease.channel, "destination": lease.destination}
+        with tracing.span_within(trace, "deliver", "CLIENT", {f"ayenay.{key}": name for key, name in where.items()}):
+            result = await asyncio.get_running_loop().run_in_executor(self._threads, _send, destination, due)
+            if isinstance(result, Failure):
+                tracing.fail("undelivered")
         async with self._database.connection() as db:
             if not isinstance(result, Failure):
                 return None if await store.record(db, lease, due.id, *result) else 0
@@ -85,7 +91,6 @@ class Courier:
             pause_s = rules.retry_in_s(result, failures, due.age)
             state = "dead" if pause_s is None else "waiting"
             await store.record(db, lease, due.id, state, due.sent_chars, failures, result.why)
-        where = {"channel": lease.channel, "destination": lease.destination}
         log.warning("a letter was not delivered", letter=due.id, state=state, error=result.why, **where)
         return pause_s or 0
 

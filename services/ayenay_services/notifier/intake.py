@@ -6,6 +6,7 @@ from itertools import groupby
 
 import structlog
 
+from ayenay.client import tracing
 from ayenay.core.directory import Directory
 from ayenay.wire.entries import AlertRaised, Entry, MessageCleared, ReviewConcluded, ReviewOpened, ReviewReferred
 from ayenay.wire.notifier import Suppression
@@ -55,7 +56,9 @@ class Intake:
     async def _take(self, db: Connection, entry: Entry, directory: Directory) -> None:
         match event := entry.event:
             case MessageCleared():
-                await self._message(db, entry, event, directory)
+                trace = await store.trace_of(db, event.id)
+                with tracing.span_within(trace, "filter", "CONSUMER", {"ayenay.message": event.id}):
+                    await self._message(db, entry, event, directory)
             case AlertRaised():
                 await self._alert(db, entry, event)
             case ReviewOpened():

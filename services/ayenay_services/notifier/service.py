@@ -6,7 +6,7 @@ from ayenay.core.directory import Directory
 from ayenay.wire.entries import decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.notifier import DropLetter, Letter, Outbox, RetryLetter, ShowOutbox
-from ayenay_services.notifier import destinations, memory, store
+from ayenay_services.notifier import destinations, gauges, memory, store
 from ayenay_services.notifier.courier import Courier
 from ayenay_services.notifier.destinations import Destination
 from ayenay_services.notifier.intake import FOLLOWED, Intake
@@ -29,6 +29,7 @@ async def wire_up(runtime: Runtime) -> None:
     runtime.every(_POLL_S, notifier.courier.dispatch, notifier.courier.wake)
     runtime.every(_SWEEP_S, notifier.sweep)
     await runtime.follow(notifier.react, *FOLLOWED, poll_s=_POLL_S)
+    runtime.gauge(gauges.read)
     runtime.bus.route(ShowOutbox, notifier.show)
     runtime.bus.route(RetryLetter, notifier.retry)
     runtime.bus.route(DropLetter, notifier.drop)

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from msgspec import Struct
 
+from ayenay.client import tracing
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.notifier import Letter, Outbox, Suppression
@@ -44,6 +45,7 @@ class Due(Struct, frozen=True):
     sent_chars: int
     failures: int
     age: timedelta
+    message: str | None
 
 
 _LETTER = "id, channel, destination, kind, title, message, state, error, failures, queued_at"
@@ -72,7 +74,7 @@ WHERE (channel, destination) IN (
 RETURNING channel, destination, holder
 """
 _HEAD = """
-SELECT id, title, coalesce(notice, body), notice IS NOT NULL, sent_chars, failures, now() - queued_at
+SELECT id, title, coalesce(notice, body), notice IS NOT NULL, sent_chars, failures, now() - queued_at, message
 FROM notifier.outbox LEFT JOIN journal.attachments ON (seq, digest) = (text_seq, text_digest)
 WHERE state = 'waiting' AND channel = $1 AND destination = $2 ORDER BY place LIMIT 1
 """
@@ -142,6 +144,14 @@ async def release(db: Connection, lease: Lease, pause_s: float) -> None:
 async def head(db: Connection, lease: Lease) -> Due | None:
     row = await db.fetchrow(_HEAD, lease.channel, lease.destination)
     return Due(*row) if row else None
+
+
+async def trace_of(db: Connection, message: str | None) -> str | None:
+    """The trace in which a member sent the message. With tracing off, nothing is asked."""
+    if message is None or not tracing.enabled():
+        return None
+    trace: str | None = await db.fetchval("SELECT trace FROM tone.traces WHERE id = $1", message)
+    return trace
 
 
 async def record(

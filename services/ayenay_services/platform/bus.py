@@ -2,9 +2,10 @@
 
 import asyncio
 import re
+import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -21,6 +22,7 @@ from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error, Failure
 from ayenay.wire.request import Request
 from ayenay_services.platform.batch import VIA
+from ayenay_services.platform.metrics import Metrics
 from ayenay_services.platform.rates import Rates
 
 log = structlog.get_logger()
@@ -39,15 +41,36 @@ _DRAIN_S = 10
 _TELL_EVERY_S = 0.5
 # Everyone can see who is reachable, and must not see who has voted. A vote counts as signed work instead.
 _UNTOLD = frozenset({"quorum.ballot", "quorum.vote", "quorum.show"})
+# These come as members work through a sealed round, so a count of them would tell how it stands.
+_UNCOUNTED = _UNTOLD | {
+    *("quorum.inbox", "quorum.failure"),
+    *("consult.inbox", "consult.question", "consult.answer"),
+    *("intent.inbox", "intent.task", "intent.report"),
+}
+# Any other code is a refusal, which is the service working as it should.
+_FAULTS = (Code.INTERNAL, Code.UNAVAILABLE, Code.BUSY)
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
 Handler = Callable[[str, Any], Awaitable[Any]]
 encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
+class Tally(msgspec.Struct):
+    """One verb's requests since the service started. `last_error` is a code, since a message may quote a member."""
+
+    requests: int = 0
+    errors: int = 0
+    last_error: str = ""
+    took_ns: int = 0
+
+
 class Bus:
-    def __init__(self, link: Link, service: str, rates: Rates) -> None:
+    def __init__(self, link: Link, service: str, rates: Rates, metrics: Metrics | None = None) -> None:
         self.link = link
+        # Each verb, and the wildcard that follows it in its subject, if any does.
+        self.verbs: dict[str, str] = {}
+        self.tallies: dict[str, Tally] = {}
+        self._metrics = metrics
         self._loop = asyncio.get_running_loop()
         self._service = service
         self._rates = rates
@@ -64,10 +87,12 @@ class Bus:
     ) -> None:
         """`handler(sender, request)` returns the reply or raises `Error`. The broker vouches for the sender."""
         self._routes[verb or request.verb] = (msgspec.json.Decoder(request).decode, handler)
+        self._list(verb or request.verb, "")
 
     def route_under(self, request: type[AnyRequest], handler: Callable[[str, AnyRequest, str], Awaitable[Any]]) -> None:
         """For a subject that goes on past its verb. The handler is also given the rest of it."""
         self._tailed[request.verb] = (msgspec.json.Decoder(request).decode, handler)
+        self._list(request.verb, ".>")
 
     async def listen(self) -> None:
         """Replicas share the requests."""
@@ -102,6 +127,21 @@ class Bus:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
+    def _list(self, verb: str, tail: str) -> None:
+        self.verbs[verb] = tail
+        if verb not in _UNCOUNTED:
+            self.tallies[verb] = Tally()
+
+    def _count(self, verb: str, took_ns: int, code: str | None) -> None:
+        if tally := self.tallies.get(verb):
+            tally.requests += 1
+            tally.took_ns += took_ns
+            if code:
+                tally.errors, tally.last_error = tally.errors + 1, str(code)
+            if self._metrics:
+                labels = {"ayenay.service": self._service, "verb": verb, "code": str(code or "ok")}
+                self._metrics.requests.record(took_ns / 1e9, labels)
+
     def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
         _, _, way, sender, verb = subject.split(".", 4)
         # The gateway speaks for members, and never for a service.
@@ -116,6 +156,7 @@ class Bus:
         try:
             self._admit(sender, GATEWAY if via else sender, inbox, len(data), headers, weight)
         except Error as error:
+            self._count(verb, 0, error.code)
             foreign = error.code == Code.FOREIGN_REPLY
             self.spawn(self.publish(subjects.to(sender, "refused") if foreign else inbox, _failure(error)))
             return
@@ -125,11 +166,7 @@ class Bus:
 
     def _admit(self, sender: str, publisher: str, inbox: str, size: int, headers: Headers, weight: int) -> None:
         # The broker does not check a reply subject, so a member could have us publish as another.
-        if (
-            not inbox.startswith(subjects.replies(publisher))
-            or len(inbox) > _INBOX_LENGTH
-            or not _INBOX.fullmatch(inbox)
-        ):
+        if not is_inbox_of(publisher, inbox):
             raise Error(
                 Code.FOREIGN_REPLY,
                 f"a request's reply subject must lie under {subjects.replies(publisher)}>, in at most {_INBOX_LENGTH}"
@@ -150,8 +187,7 @@ class Bus:
             VIA.set("gateway")
         try:
             if headers and (parent := headers.get(subjects.TRACE_HEADER)):
-                known = verb in self._routes or _head(verb) in self._tailed
-                with tracing.span(_head(verb) if known else "unknown verb", "SERVER", parent):
+                with self._span(verb, via, parent):
                     reply = await self._handle(sender, verb, data)
             else:
                 reply = await self._handle(sender, verb, data)
@@ -161,7 +197,22 @@ class Bus:
             self._weights[sender] -= weight
             self._weight -= weight
 
+    def _span(self, verb: str, via: bool, parent: str) -> AbstractContextManager[Any]:
+        """The subject names the sender, who may be a voter, so only its template is given."""
+        if not (verb in self._routes or _head(verb) in self._tailed):
+            return tracing.span("unknown verb", "SERVER", parent)
+        way = subjects.via_gateway if via else subjects.request
+        attributes = {
+            "messaging.system.name": "nats",
+            "messaging.operation.name": "process",
+            "messaging.operation.type": "process",
+            "messaging.destination.template": way("{member}", _head(verb)),
+            "messaging.consumer.group.name": self._service,
+        }
+        return tracing.span(_head(verb), "SERVER", parent, attributes)
+
     async def _handle(self, sender: str, verb: str, data: bytes) -> bytes:
+        started_ns, code = time.perf_counter_ns(), None
         try:
             if verb in self._routes:
                 decode, handler = self._routes[verb]
@@ -171,17 +222,27 @@ class Bus:
                 return encode(await tailed(sender, read_body(decode, data), verb[len(head) + 1 :]))
             raise Error(Code.UNKNOWN_VERB, f"there is no verb {verb[:80]!r}; {suggestion(verb, self._routes)}")
         except Error as error:
+            code = error.code
             return _failure(error)
         except Exception:
+            code = Code.INTERNAL
             # Who has voted is sealed, so the sender stays out of the log.
             log.exception("a request failed", verb=verb)
             return _failure(Error(Code.INTERNAL, "the service failed; its log has the cause"))
+        finally:
+            self._count(verb, time.perf_counter_ns() - started_ns, code)
+            if code in _FAULTS:
+                tracing.fail(str(code))
 
     async def _reply_in_parts(self, inbox: str, reply: bytes) -> None:
         room = self.link.nats.room
         starts = range(0, len(reply), room)
         for number, start in enumerate(starts, 1):
             await self.publish(inbox, reply[start : start + room], {subjects.PART_HEADER: f"{number}/{len(starts)}"})
+
+
+def is_inbox_of(name: str, inbox: str) -> bool:
+    return inbox.startswith(subjects.replies(name)) and len(inbox) <= _INBOX_LENGTH and bool(_INBOX.fullmatch(inbox))
 
 
 def _head(verb: str) -> str:

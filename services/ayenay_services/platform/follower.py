@@ -19,12 +19,21 @@ WHERE seq >= $1 AND seq < $2 AND (cardinality($3::text[]) = 0 OR kind = ANY($3))
 """
 
 
+# A sealed entry is left out, so that the lag does not tell when a vote was cast.
+_AGE = """
+SELECT greatest(extract(epoch FROM now() - (
+    SELECT at FROM journal.entries WHERE seq >= next_seq AND NOT sealed ORDER BY seq LIMIT 1
+)), 0)::float8 FROM {schema}.position
+"""
+
+
 class Follower:
     def __init__(self, database: Database, schema: str, react: React, kinds: list[str]) -> None:
         self._database = database
         self._react = react
         self._kinds = kinds
         self._lag = f"SELECT next_seq, (SELECT coalesce(max(seq) + 1, 0) FROM journal.entries) FROM {schema}.position"
+        self._age = _AGE.format(schema=schema)
         self._move = f"UPDATE {schema}.position SET next_seq = $1"
 
     async def advance(self) -> bool:
@@ -35,6 +44,10 @@ class Follower:
                 return False
             async with db.transaction():
                 return await self.step(db)
+
+    async def lag_s(self, db: Connection) -> float:
+        """The age of the oldest entry that it has yet to take in."""
+        return float(await db.fetchval(self._age))
 
     async def step(self, db: Connection) -> bool:
         """The same, in a transaction of the caller's."""

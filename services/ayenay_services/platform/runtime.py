@@ -1,13 +1,16 @@
 """All that one running service is given, and its life from start to drain."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 import structlog
 
 from ayenay import __version__
+from ayenay.client import tracing
 from ayenay.client.credentials import Credentials
 from ayenay.client.link import Link
 from ayenay.client.serving import set_within
@@ -16,15 +19,19 @@ from ayenay.core.directory import Directory
 from ayenay.wire import subjects
 from ayenay.wire.entries import DeploymentFounded, Event, decode_entry
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.request import Ping, Pong
+from ayenay.wire.request import Inspect, Inspection, Ping, Pong
+from ayenay.wire.words import Role
 from ayenay_services.platform import rates
 from ayenay_services.platform.batch import read_entries
 from ayenay_services.platform.bus import Bus
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
+from ayenay_services.platform.discovery import Discovery
 from ayenay_services.platform.follower import Follower, React
 from ayenay_services.platform.identity import Identity, database_role
-from ayenay_services.platform.journal import Journal, State, Store, Want
+from ayenay_services.platform.inspection import Inspector
+from ayenay_services.platform.journal import Journal, Result, State, Store, Want
+from ayenay_services.platform.metrics import Gauge, Metrics, Reading
 from ayenay_services.platform.migrations import check_schema
 from ayenay_services.platform.redis import check_certificate, open_redis
 from ayenay_services.platform.settings import Settings
@@ -32,20 +39,23 @@ from ayenay_services.platform.settings import Settings
 log = structlog.get_logger()
 
 _READ_CONNECTIONS = 4
+_GAUGE_EVERY_S = 5
+_BATCH = {"db.system.name": "postgresql", "db.collection.name": "journal.entries", "db.query.summary": "journal batch"}
 
 Chore = Callable[[], Awaitable[object]]
 
 
 class Runtime:
-    def __init__(self, service: str, settings: Settings, exits: AsyncExitStack) -> None:
+    def __init__(self, service: str, settings: Settings, exits: AsyncExitStack, metrics: Metrics | None = None) -> None:
         self._service = service
+        self.metrics = metrics
         self.settings = settings
         self.exits = exits
         self.identity = self.read_identity()
         self._ca = read_ca(settings.ca)
         self.redis = open_redis(str(settings.redis), self._ca)
         self._rates = rates.Rates(self.redis)
-        self.bus = Bus(self.link(self.identity.creds), service, self._rates)
+        self.bus = Bus(self.link(self.identity.creds), service, self._rates, metrics)
         self._login = (str(settings.postgres), database_role(service), self.identity.database_password)
         self._directories = Directories()
 
@@ -61,7 +71,9 @@ class Runtime:
         self.exits.push_async_callback((await self.bus.link.open()).close)
         self.every(rates.SHARE_EVERY_S, self._rates.share)
         self.bus.route(Ping, self._ping, f"{self._service}.ping")
+        self._be_observable()
         await wire_up(self)
+        await Discovery(self.bus, self._service, self.identity.deployment).listen()
         await self.bus.listen()
         self.exits.push_async_callback(self.bus.drain)
 
@@ -74,7 +86,7 @@ class Runtime:
     def journal(
         self, store: Store[Want, State], committed: Callable[[State], None] | None = None
     ) -> Journal[Want, State]:
-        return Journal(self._writes, self._directories, store, committed)
+        return (_TracedJournal if tracing.enabled() else Journal)(self._writes, self._directories, store, committed)
 
     @asynccontextmanager
     async def reading(self, member: str | None = None) -> AsyncIterator[tuple[Connection, Directory]]:
@@ -90,7 +102,26 @@ class Runtime:
         names = [kind.kind_name() for kind in kinds]
         follower = Follower(await self._database(1), self._service, react, names)
         self.every(poll_s, follower.advance, await self.hint_at(*kinds))
+
+        async def lag(db: Connection, _: Directory) -> list[Reading]:
+            return [(Gauge.FOLLOWER_LAG, await follower.lag_s(db), {"ayenay.service": self._service})]
+
+        self.gauge(lag)
         return follower
+
+    def gauge(self, read: Callable[[Connection, Directory], Awaitable[list[Reading]]]) -> None:
+        """With metrics on, read gauges now and then. What cannot be read is withdrawn, and never left to go stale."""
+
+        async def refresh(metrics: Metrics) -> None:
+            readings = []
+            try:
+                async with self.reading() as (db, directory):
+                    readings = await read(db, directory)
+            finally:
+                metrics.readings[read] = readings
+
+        if self.metrics:
+            self.every(_GAUGE_EVERY_S, partial(refresh, self.metrics))
 
     async def hint_at(self, *kinds: type[Event]) -> asyncio.Event:
         """Set whenever an entry of these kinds is announced. An announcement may be lost."""
@@ -108,6 +139,29 @@ class Runtime:
         self.exits.callback(database.close)
         return database
 
+    def _be_observable(self) -> None:
+        settings = self.settings
+        model = {"tone": settings.tone, "consult": settings.consult.model, "intent": settings.arbiter}
+        self.inspector = Inspector(self.reads, self.redis, model.get(self._service))
+        self.exits.callback(self.inspector.stop)
+        self.bus.route(Inspect, self._inspect, f"{self._service}.inspect")
+        if self.metrics:
+            self.every(_GAUGE_EVERY_S, partial(self._gauge_servers, self.metrics))
+
+    async def _gauge_servers(self, metrics: Metrics) -> None:
+        fault, redis = await asyncio.gather(self.inspector.database_fault(), self.inspector.redis_answers())
+        reached = {"broker": self.bus.link.nats.is_connected, "postgres": not fault, "redis": redis}
+        metrics.readings[self] = [
+            (Gauge.SERVER_UP, int(up), {"ayenay.service": self._service, "server": server})
+            for server, up in reached.items()
+        ]
+
+    async def _inspect(self, sender: str, _: Inspect) -> Inspection:
+        """A call to a model costs money, so only an admin's request makes one."""
+        async with self.reading(sender) as (_db, directory):
+            is_admin = Role.ADMIN in directory.member(sender).roles
+        return await self.inspector.inspect(with_model=is_admin)
+
     async def _ping(self, _sender: str, _: Ping) -> Pong:
         async with self.reads.connection() as db:
             return Pong(__version__, await db.fetchval("SELECT now()"))
@@ -116,6 +170,22 @@ class Runtime:
         first = (await read_entries(db, [0])).get(0)
         if first and decode_entry(first).event != DeploymentFounded(self.identity.deployment):
             raise Error(Code.BAD_SETTINGS, "the database belongs to another deployment than these secrets do")
+
+
+class _TracedJournal(Journal[Want, State]):
+    """Gives each command a span in its own trace, from the queue to the commit of the batch that it shares."""
+
+    def submit(self, want: Want, step: Callable[[State], Result]) -> asyncio.Future[Result]:
+        parent, started_ns = tracing.sampled_parent(), time.time_ns()
+
+        def ended(_: object) -> None:
+            with tracing.span("journal batch", "CLIENT", parent, _BATCH, started_ns):
+                pass
+
+        answer = super().submit(want, step)
+        if parent:
+            answer.add_done_callback(ended)
+        return answer
 
 
 async def _repeat(seconds: float, chore: Chore, hint: asyncio.Event) -> None:

@@ -167,6 +167,8 @@ class Settings(Struct, frozen=True):
     tls_cert: Path | None = None
     tls_key: Path | None = None
     log_level: LogLevel = LogLevel.INFO
+    # Where /livez, /readyz and /metrics are served, as HOST:PORT.
+    monitor: str | None = None
     channels: dict[str, Channel] = {}
     # By member.
     checks: dict[str, tuple[Check, ...]] = {}
@@ -203,6 +205,7 @@ _FROM_ENVIRONMENT = (
     "tls_cert",
     "tls_key",
     "log_level",
+    "monitor",
 )
 
 

@@ -13,7 +13,7 @@ from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC, BallotPaper
 from ayenay_services.platform.batch import Texts, read_texts
 from ayenay_services.platform.bus import encode
 from ayenay_services.platform.runtime import Runtime
-from ayenay_services.quorum import views
+from ayenay_services.quorum import gauges, views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.voting.papers import read_papers
@@ -30,6 +30,8 @@ class Announcer:
         if tracing.enabled():
             _trace(docket)
         self._bus.spawn(self._announce(docket))
+        if self._runtime.metrics:
+            gauges.count_verdicts(self._runtime.metrics, docket)
 
     async def _announce(self, docket: Docket) -> None:
         # Most ballots need nothing but what this batch has written.

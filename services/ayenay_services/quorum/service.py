@@ -1,6 +1,9 @@
 """Puts quorum's features together."""
 
+from functools import partial
+
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.quorum import gauges
 from ayenay_services.quorum.appeals.service import Appeals
 from ayenay_services.quorum.degraded.service import Degraded
 from ayenay_services.quorum.degraded.undos import Undos
@@ -17,3 +20,5 @@ async def wire_up(runtime: Runtime) -> None:
     for feature in (Proposals, Voting, Grants, Appeals, Degraded, Undos, Timer):
         feature(desk)
     Records(runtime)
+    if runtime.metrics:
+        runtime.gauge(partial(gauges.read, runtime.metrics))

@@ -2,10 +2,12 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 
 import structlog
 from msgspec.structs import replace
 
+from ayenay.client import tracing
 from ayenay.core.policy.document import OnOutage, Tone
 from ayenay.wire.errors import Error
 from ayenay.wire.tone import Draft
@@ -13,7 +15,7 @@ from ayenay.wire.words import MessageKind
 from ayenay_services.platform.redaction import Redactor
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.settings import Channel
-from ayenay_services.tone import rules, store
+from ayenay_services.tone import gauges, rules, store
 from ayenay_services.tone.gate import Gate
 from ayenay_services.tone.reviewer import Said
 from ayenay_services.tone.rules import Letter
@@ -30,7 +32,10 @@ class Reviews:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._last_policy = Tone()
-        self.journal = runtime.journal(ToneStore())
+        metrics = runtime.metrics
+        self.journal = runtime.journal(ToneStore(), partial(gauges.count_reviews, metrics) if metrics else None)
+        if metrics:
+            runtime.gauge(partial(gauges.read, metrics))
         self.redactor = Redactor(runtime.identity.wall_key)
         self.gate = Gate(runtime.settings.tone, self.redactor, self.policy, self._recent)
         self.under_way: dict[str, asyncio.Task[None]] = {}
@@ -66,8 +71,10 @@ class Reviews:
             return news
 
         try:
-            judgement = await self.gate.judge(letter.submitted.by, draft, audience)
-            if not await self.journal.submit(id, step):
+            with tracing.span_within(letter.trace, "review", "INTERNAL", {"ayenay.message": id}):
+                judgement = await self.gate.judge(letter.submitted.by, draft, audience)
+                is_news = await self.journal.submit(id, step)
+            if not is_news:
                 async with self._runtime.reads.connection() as db:
                     await store.put_off(db, id)
         except Exception as error:

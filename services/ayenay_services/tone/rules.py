@@ -27,6 +27,7 @@ class Letter(Struct, omit_defaults=True):
     judged: MessageJudged | None = None
     judged_seq: int | None = None
     settled_by: str | None = None
+    trace: str | None = None
 
     @property
     def awaits_review(self) -> bool:

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from msgspec.structs import replace
 
+from ayenay.client import tracing
 from ayenay.core import limits, signing
 from ayenay.core.names import suggestion
 from ayenay.wire import tone
@@ -55,12 +56,13 @@ class Post:
         async with self._runtime.reading(sender) as (_, directory):
             policy = directory.rulebook.policy.tone
         judgement = self._reviews.gate.at_once(draft, audience, policy)
+        trace = tracing.sampled_parent()
 
         def step(tray: Tray) -> tuple[Letter, bool]:
             tray.batch.directory.member(sender)
             if id in tray.letters:
                 return tray.letters[id], False
-            letter = tray.submit(MessageSubmitted(id, sender, draft.channel, draft.kind, str(digest)), texts)
+            letter = tray.submit(MessageSubmitted(id, sender, draft.channel, draft.kind, str(digest)), texts, trace)
             if judgement:
                 tray.judge(letter, judgement)
             return letter, True

@@ -27,9 +27,9 @@ _PAGE_ROWS = limits.PAGE_BYTES // limits.TEXT_BYTES
 
 _LOAD = "ARRAY(SELECT record FROM tone.messages WHERE id = ANY($1))"
 _SAVE = """
-INSERT INTO tone.messages (id, seq, sender, channel, state, unreviewed, due_at, record)
+INSERT INTO tone.messages (id, seq, sender, channel, state, unreviewed, due_at, record, trace)
 SELECT * FROM unnest($1::text[], $2::bigint[], $3::text[], $4::text[], $5::text[], $6::timestamptz[],
-                     $7::timestamptz[], $8::bytea[])
+                     $7::timestamptz[], $8::bytea[], $9::text[])
 ON CONFLICT (id) DO UPDATE SET (state, unreviewed, due_at, record)
     = (excluded.state, excluded.unreviewed, excluded.due_at, excluded.record)
 """
@@ -69,9 +69,9 @@ class Tray:
         self.noticed = False
         self._noticed_at = noticed_at
 
-    def submit(self, event: MessageSubmitted, texts: Texts) -> Letter:
+    def submit(self, event: MessageSubmitted, texts: Texts, trace: str | None) -> Letter:
         entry, _ = self.batch.append(event, texts)
-        letter = self.letters[event.id] = self.changed[event.id] = Letter(entry.seq, entry.at, event)
+        letter = self.letters[event.id] = self.changed[event.id] = Letter(entry.seq, entry.at, event, trace=trace)
         return letter
 
     def judge(self, letter: Letter, judgement: Judgement) -> None:
@@ -121,7 +121,7 @@ def _row(letter: Letter, batch: Batch) -> tuple[Any, ...]:
     wait = _FIRST_RETRY if held else timedelta(seconds=_lease_s(batch.directory))
     unreviewed = letter.at if held and letter.judged and letter.judged.fault else None
     due_at = batch.now + wait if letter.awaits_review else None
-    return sent.id, letter.seq, sent.by, sent.channel, letter.state, unreviewed, due_at, _encode(letter)
+    return sent.id, letter.seq, sent.by, sent.channel, letter.state, unreviewed, due_at, _encode(letter), letter.trace
 
 
 def _lease_s(directory: Directory) -> float:

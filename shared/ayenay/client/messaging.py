@@ -2,6 +2,7 @@
 
 import secrets
 
+from ayenay.client import tracing
 from ayenay.client.link import Link
 from ayenay.core import limits
 from ayenay.wire import tone
@@ -19,8 +20,9 @@ class Messaging:
         The same `key` finds the same message again, and sends nothing twice.
         """
         request = tone.Send(secrets.token_hex(16) if key is None else key, _draft(channel, text, kind))
-        while (message := await self.link.call(request)).state is MessageState.IN_REVIEW:
-            pass
+        with tracing.span("send", "CLIENT"):
+            while (message := await self.link.call(request)).state is MessageState.IN_REVIEW:
+                pass
         return message
 
     async def review(self, channel: str, text: str, *, kind: str = "reply") -> Review:

@@ -52,6 +52,19 @@ def span_within(
     return span(name, kind, parent, attributes) if is_sampled(parent) else _NO_SPAN
 
 
+def fail(cause: str) -> None:
+    """Mark the current span as failed. `cause` is one of a fixed few words."""
+    if enabled():
+        api = sys.modules["opentelemetry.trace"]
+        api.get_current_span().set_attribute("error.type", cause)
+        api.get_current_span().set_status(api.StatusCode.ERROR)
+
+
+def sampled_parent() -> str | None:
+    """The current span, if it is worth keeping for work that comes later."""
+    return parent if is_sampled(parent := traceparent()) else None
+
+
 def is_sampled(traceparent: str | None) -> bool:
     return traceparent is not None and len(traceparent) == 55 and traceparent[-1] in "13579bdf"
 

@@ -27,3 +27,31 @@ class Pong(Struct, frozen=True):
 
 class Ping(Request[Pong], frozen=True):
     """Every service answers this, under the verb `SERVICE.ping`."""
+
+
+class ModelCheck(Struct, frozen=True):
+    """A call of a few tokens to a service's own model. Until it is `done`, ask again."""
+
+    model: str
+    done: bool
+    problem: str | None
+
+
+class Inspection(Struct, frozen=True):
+    """What one replica of a service sees of its servers."""
+
+    schema_fault: str | None
+    redis: bool
+    # Whether Postgres has a commit on disk before it answers.
+    durable: bool
+    standbys: int
+    # Whether a commit waits for a standby.
+    synchronous: bool
+    # How far the service's clock is ahead of the database's.
+    skew_s: float
+    # For admins only, and only where the service has a model.
+    model: ModelCheck | None
+
+
+class Inspect(Request[Inspection], frozen=True):
+    """Every service answers this, under the verb `SERVICE.inspect`."""

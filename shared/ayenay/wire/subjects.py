@@ -4,6 +4,8 @@ ROOT = "ayenay.v1"
 EVENTS = f"{ROOT}.events.>"
 # Services tell the health service here which members they have heard from.
 SEEN = f"{ROOT}.seen"
+# NATS's standard service discovery. No member may use it.
+DISCOVERY = "$SRV.>"
 
 # A reply too large for one message comes in parts, each with this header: "1/3", "2/3", "3/3".
 PART_HEADER = "Ayenay-Part"

@@ -127,10 +127,7 @@ class ModelClient:
                 completion = await self._call(body, max_tokens, timeout_s)
             except ModelFailure as failure:
                 if span:
-                    from opentelemetry.trace import StatusCode
-
-                    span.set_attribute("error.type", failure.cause.name.lower())
-                    span.set_status(StatusCode.ERROR)
+                    tracing.fail(failure.cause.name.lower())
                 raise
             if span:
                 found = {
