@@ -1,5 +1,8 @@
 """Every form, with no script."""
 
+import re
+from html import unescape
+
 from ayenay.wire.entries import AlertRaised
 from ayenay_services.notifier.links import page_for
 from ayenay_services.platform.database import Database
@@ -108,6 +111,45 @@ async def test_an_approver_breaks_the_glass_and_the_council_ratifies(office):
     assert (decision.break_glass_reason, decision.ratification) == ("It is on fire.", "ratified")
     assert "dale" in decision.ratifiers
     await recount(office.deployment)
+
+
+async def test_a_person_records_an_undo_that_was_left_to_them(office):
+    id = (await office.bot.propose("db.drop")).id
+    await office.cedar.break_glass(id, "It is on fire.")
+    await office.bot.claim(id, {})
+    await office.bot.outcome(id, "succeeded")
+    for agent in (office.ash, office.birch):
+        await eventually(agent.inbox)
+        await agent.ratify(id, reject=True)
+    visitor = await office.visitor(office.cedar)
+
+    async def is_listed():
+        return "Rejected, and not undone 1 db.drop" in await visitor.reads("/")
+
+    await eventually(is_listed)
+    await visitor.submit(await visitor.get(f"/decisions/{id}"), {"do": "undo"}, result="done", detail="Restored.")
+    decision = await office.cedar.decision(id)
+    assert (decision.undo_state, decision.undo_detail, await is_listed()) == ("done", "Restored.", False)
+
+
+async def test_the_ledger_filters_and_pages_newest_first(office, monkeypatch):
+    monkeypatch.setattr("ayenay_services.gateway.console.pages.ledger._ROWS", 2)
+    actions = ["db.b", "db.a", "dns.a", "db.b", "db.c", "db.a"]
+    ids = [(await office.bot.propose(action, {"number": number})).id for number, action in enumerate(actions)]
+    for agent in (office.ash, office.birch):
+        await agent.vote(ids[1], "reject")
+    visitor = await office.visitor(office.cedar)
+
+    async def listed(query):
+        html = (await visitor.get(f"/ledger{query}")).text
+        older = re.search(r'href="([^"]+)">Older', html)
+        found = [ids.index(id) for id in re.findall(r'href="/decisions/(\w+)"', html)]
+        return found + (await listed(unescape(older[1])) if older else [])
+
+    assert await listed("") == [5, 4, 3, 2, 1, 0]
+    assert await listed("?action=db.*") == [5, 4, 3, 1, 0]
+    assert await listed("?action=*.a&state=pending") == [5, 2]
+    assert await listed("?dissent=on") == await listed("?state=rejected") == [1]
 
 
 async def test_a_person_in_charge_freezes_lifts_releases_and_discards(office):

@@ -4,9 +4,13 @@ import pytest
 from redis.asyncio import Redis
 
 from ayenay import Credentials
+from ayenay.client.link import Link
+from ayenay.wire import subjects
+from ayenay.wire.console import MakeLoginLink
 from ayenay.wire.errors import Code
 from ayenay_services.gateway.console.router import PAGES
 from ayenay_services.gateway.console.site import own_page
+from ayenay_services.platform.identity import Identity
 from tests.support.console import Visitor, form_of, login_link, words
 from tests.support.deployment import refused
 
@@ -24,6 +28,14 @@ async def test_a_link_survives_previews_and_signs_in_once(office):
     assert not await late.is_signed_in()
     with refused(Code.FORBIDDEN, "only people"):
         await login_link(office.bot)
+
+
+async def test_the_gateway_cannot_ask_for_a_link_in_a_members_name(office):
+    credentials = Credentials.parse(Identity.read(office.deployment.home.secrets, "gateway").creds)
+    link = await Link(office.deployment.url, credentials).open()
+    office.deployment.exits.push_async_callback(link.close)
+    with refused(Code.FORBIDDEN, "own credentials"):
+        await link.call_at(subjects.via_gateway("cedar", MakeLoginLink.verb), MakeLoginLink(), 60)
 
 
 async def test_redis_holds_no_token_and_lets_each_expire(office):

@@ -22,7 +22,7 @@ class Gateway:
         self.runtime = runtime
         self.members = Members(runtime.bus.link)
         self.bearers = Bearers(runtime)
-        self.public_url = str(runtime.settings.public_url or runtime.settings.http).rstrip("/")
+        self.public_url = str(runtime.settings.console)
 
 
 class _Litestar(Litestar):
