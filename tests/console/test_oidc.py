@@ -15,7 +15,7 @@ from litestar.response import Redirect
 
 from ayenay.wire.errors import Code
 from ayenay_services.gateway.server import serving
-from ayenay_services.platform.settings import Oidc, load_settings
+from ayenay_services.platform.settings import Oidc, Settings, load_settings
 from tests.support.console import Visitor, words
 from tests.support.deployment import refused
 
@@ -70,7 +70,7 @@ async def provider():
         reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
         reserved.bind(("127.0.0.1", 0))
         provider = Provider(f"http://127.0.0.1:{reserved.getsockname()[1]}")
-        async with serving(provider.app(), provider.url):
+        async with serving(provider.app(), Settings(http=provider.url)):
             yield provider
 
 

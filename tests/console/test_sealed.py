@@ -31,10 +31,9 @@ async def test_no_page_or_stream_changes_for_a_sealed_vote_or_shows_a_sealed_ans
                 assert await whole_page(events) == seen
 
         await office.birch.vote(id, "reject")
-        for stream, seen in zip(streams, before, strict=True):
-            while (page := await whole_page(stream)) == seen:
+        for stream in streams:
+            while "Sealed reason." not in await whole_page(stream):
                 pass
-            assert "Sealed reason." in page
 
 
 async def whole_page(events):

@@ -21,6 +21,7 @@ from tests.support.stacks import cli, kill, pids, stopped_afterwards, survivors,
 async def test_a_stack_keeps_its_data_and_ports_and_down_leaves_nothing_running(fresh):
     facts = await up(fresh)
     endpoints = json.loads(fresh.endpoints_file.read_text())
+    assert facts.pop("console") == endpoints["http"]
     assert facts == {"home": str(fresh.path), "nats": endpoints["nats"], "admin": endpoints["admin"]}
     async with Deployment(fresh) as deployment:
         [admin] = await deployment.admin.members()
