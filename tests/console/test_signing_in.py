@@ -43,11 +43,12 @@ async def test_redis_holds_no_token_and_lets_each_expire(office):
     tokens = [link.rpartition("=")[2], *visitor.cookies.values()]
     async with Redis.from_url(office.deployment.endpoints.redis) as redis:
         keys = await redis.keys("console:*")
-        stored = b"".join([key + await redis.get(key) for key in keys]).decode()
+        stored = b"".join([key + (await redis.get(key) or b"") for key in keys]).decode()
         lives = {key: await redis.ttl(key) for key in keys}
     assert len(tokens) == 2
     assert not any(token in stored for token in tokens)
-    assert all(0 < life <= (600 if b":link:" in key else 7 * 86_400) for key, life in lives.items())
+    assert len(keys) >= 2
+    assert all(life != -1 and life <= (600 if b":link:" in key else 7 * 86_400) for key, life in lives.items())
 
 
 async def test_with_no_session_every_page_asks_for_one_and_then_opens(office):

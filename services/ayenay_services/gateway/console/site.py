@@ -56,7 +56,7 @@ class Site:
 
     async def read_form(self, request: Asked, secret: str) -> Mapping[str, str]:
         """`secret` is the cookie from which the page made the form's `csrf`."""
-        own = (self._origin, f"http://{request.headers.get('host', '').lower()}")
+        own = (self._origin, f"{request.scope['scheme']}://{request.headers.get('host', '').lower()}")
         headers = request.headers
         if headers.get("origin", own[0]) not in own or headers.get("sec-fetch-site", "same-origin") != "same-origin":
             raise Error(Code.FORBIDDEN, _FORGED)
