@@ -12,8 +12,9 @@ demo *args:
 ayenay *args:
     @ayenay "$@"
 
-# Run the tests, on real NATS, Postgres and Redis
+# Run the tests, on real NATS, Postgres, Redis and models
 test *args:
+    @python -m ayenay_services.consult.summa.local.prepare
     pytest --numprocesses 2 --dist loadfile "$@"
 
 # Have a council of models decide against a real llama.cpp server, which it installs

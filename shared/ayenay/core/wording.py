@@ -32,7 +32,8 @@ def demands(rule: Terms, roster: Roster) -> str:
     if rule.procedure is Procedure.LAZY:
         parts[0] = f"no objection for {format_duration(rule.window_s)}, or else {parts[0]}"
     if rule.rounds > 1:
-        parts.append(f"{rule.min_rounds} to {rule.rounds} rounds" + ", with proof of deliberation" * rule.proof)
+        least = f"{rule.min_rounds} to " * (rule.min_rounds < rule.rounds)
+        parts.append(f"{least}{rule.rounds} rounds" + ", with proof of deliberation" * rule.proof)
     if rule.humans:
         parts.append(f"{rule.humans} human approval{'s' * (rule.humans > 1)}")
     if rule.families:

@@ -93,9 +93,9 @@ def _download(repository: str, revision: str, names: tuple[str, ...], target: Pa
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+    if len(sys.argv) > 2 or sys.argv[-1].startswith("-"):
         sys.exit(f"Usage: {HOW_TO_PREPARE}")
     try:
-        prepare(Path(sys.argv[1]))
+        prepare(Path(sys.argv[1]) if sys.argv[1:] else cache_folder() / CACHED_AS)
     except Error as error:
         sys.exit(error.message)
