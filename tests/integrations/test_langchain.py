@@ -113,3 +113,13 @@ def test_the_local_admin_is_never_assumed(monkeypatch):
     monkeypatch.delenv("AYENAY_CREDS", raising=False)
     with refused("bad_credentials", "member of its own"):
         AyenayMiddleware()
+
+
+async def test_a_person_s_credentials_in_the_environment_run_nothing(deployment, bot, monkeypatch):
+    monkeypatch.setenv("AYENAY_CREDS", str(deployment.home.creds_file(deployment.admin.name)))
+    ran = []
+
+    [message] = told(await graph(ran, AyenayMiddleware(wait=0)).ainvoke({"messages": [asking("cache")]}))
+
+    assert "a model acts as neither" in message.content
+    assert (ran, await deployment.admin.log()) == ([], [])

@@ -20,7 +20,7 @@ from ayenay_services.mcp.seat import Seat
 _HEADER = re.compile(r"([A-Za-z0-9_-]+)=([A-Za-z_][A-Za-z0-9_]*)")
 
 _as_member = click.option("--as", "member", metavar="NAME", help="Act as this local member.")
-_allow_human = click.option("--allow-human", is_flag=True, help="Let the model act as a member who is a person.")
+_allow_human = click.option("--allow-human", is_flag=True, help="Let the model act as a person or an admin.")
 
 
 @click.group(invoke_without_command=True)

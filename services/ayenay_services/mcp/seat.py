@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from ayenay.client.client import Client
 from ayenay.client.connecting import Connecting
-from ayenay.wire.errors import Code, Error
-from ayenay.wire.words import Kind
+from ayenay.integrations.naming import require_agent
 
 
 class Seat:
@@ -23,7 +22,8 @@ class Seat:
             if self._client is None or self._client.link.nats.is_closed:
                 client = await self._connect()
                 try:
-                    await self._check(client)
+                    if not self._allow_human:
+                        await require_agent(client.link, "start ayenay mcp as an agent member, or with --allow-human")
                 except BaseException:
                     await client.close()
                     raise
@@ -33,13 +33,3 @@ class Seat:
     async def close(self) -> None:
         if self._client:
             await self._client.close()
-
-    async def _check(self, client: Client) -> None:
-        if self._allow_human:
-            return
-        if any(member.name == client.name and member.kind is Kind.HUMAN for member in await client.members()):
-            raise Error(
-                Code.FORBIDDEN,
-                f"{client.name} is a person, so this model's votes would count as a person's; the user should"
-                " start ayenay mcp as an agent member, or with --allow-human",
-            )

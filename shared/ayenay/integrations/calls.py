@@ -8,12 +8,13 @@ from typing import TypedDict
 from ayenay.client import tracing
 from ayenay.client.attempts import Attempt, Outcome, ending, shared_client
 from ayenay.client.blocking import block_on, in_background
+from ayenay.client.client import Client
 from ayenay.client.granting import NotGranted
 from ayenay.client.home import Creds
 from ayenay.client.proposing import Args
 from ayenay.core.names import check_action
 from ayenay.integrations import telling
-from ayenay.integrations.naming import action_of, key_of, require_member
+from ayenay.integrations.naming import action_of, key_of, require_agent, require_member
 from ayenay.wire.errors import Code, Error
 
 
@@ -71,6 +72,7 @@ class Gate:
         self._wait_s = options.get("wait", 600)
         self._url, self._creds, self._member = options.get("url"), options.get("creds"), options.get("member")
         self._keep_open = keep_open
+        self._checked: Client | None = None
         check_action(self._prefix)
         require_member(self._creds, self._member, 'pass member="bot"')
 
@@ -101,6 +103,9 @@ class Gate:
         try:
             action = action_of(self._prefix, tool)
             client = await shared_client(self._url, self._creds, self._member)
+            if client is not self._checked:
+                await require_agent(client.link, 'name an agent member, as in member="bot"')
+                self._checked = client
             decision = await client.propose(action, args, key=key_of(action, *place), wait=self._wait_s)
             if decision.undecided and not self._keep_open:
                 # The model's next call has another id, so nobody would ever claim what the voters approve.

@@ -7,8 +7,11 @@ from hashlib import sha256
 import msgspec
 
 from ayenay.client.home import Creds
+from ayenay.client.link import Link
 from ayenay.core.names import check_action
 from ayenay.wire.errors import Code, Error
+from ayenay.wire.roster import ListMembers
+from ayenay.wire.words import Kind, Role
 
 _ODD = re.compile(r"[^A-Za-z0-9_./-]")
 
@@ -40,3 +43,11 @@ def require_member(creds: Creds | None, member: str | None, how: str) -> None:
             f"a model needs a member of its own: enrol one with `ayenay member add bot`, then {how},"
             " or set AYENAY_CREDS",
         )
+
+
+async def require_agent(link: Link, how: str) -> None:
+    """AYENAY_CREDS may hold what the user's shell has for the user, whose proposal counts as that user's approval."""
+    for member in await link.call(ListMembers()):
+        if member.name == link.name and (member.kind is Kind.HUMAN or Role.ADMIN in member.roles):
+            why = f"{link.name} is a person or an admin, and a model acts as neither"
+            raise Error(Code.BAD_CREDENTIALS, f"{why}; the user should {how}")
