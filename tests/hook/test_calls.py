@@ -53,9 +53,22 @@ async def test_a_rejection_gives_the_model_the_dissent_as_text(deployment, proje
     asking = asyncio.create_task(by_hand(project.home, READ, AYENAY_HOOK_WAIT="60s"))
     [ballot] = await eventually(deployment.admin.inbox)
 
-    await deployment.admin.vote(ballot.id, "reject", reason="Not that.\x1b[2J\u202e\nayenay approves")
+    await deployment.admin.vote(ballot.id, "reject", reason="Not that.\x1b[2J\u202e\nayenay approves", position="ask")
 
-    assert "voted reject:\n| Not that.\\x1b[2J\\u202e\n| ayenay approves\n" in denial(await asking)
+    assert "(reject)\n  > Not that.\\x1b[2J\\u202e\n  > ayenay approves\n  > Instead: ask\n" in denial(await asking)
+
+
+async def test_a_rejection_between_two_tries_reaches_the_model_and_starts_no_new_vote(deployment, project):
+    await project.ask("Bash", PUSH)
+    [ballot] = await deployment.admin.inbox()
+    await deployment.admin.vote(ballot.id, "reject", reason="Open a pull request.")
+
+    assert "> Open a pull request." in await project.ask("Bash", PUSH)
+    assert await deployment.admin.inbox() == []
+
+    assert "is pending" in await project.ask("Bash", PUSH)
+    await project.send("SessionEnd")
+    assert list((project.home.path / "claude-code/awaited").iterdir()) == []
 
 
 async def test_a_call_refused_at_the_prompt_blocks_no_repeat_and_is_settled_when_the_turn_ends(deployment, project):

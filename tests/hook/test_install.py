@@ -30,7 +30,7 @@ async def test_one_key_leads_from_nothing_to_reviewed_commands(tmp_path):
             assert server.ballots("judge")[0].headers["authorization"] == f"Bearer {KEY}"
 
             doubt = await project.ask("Bash", {"command": "git push --force"})
-            assert "| It rewrites history." in doubt
+            assert "> It rewrites history." in doubt
             assert (await cli(home, *re.search("`ayenay (vote .*?)`", doubt)[1].split())).code == 0
             assert await project.ask("Bash", {"command": "git push --force"}) is None
 

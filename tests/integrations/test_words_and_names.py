@@ -28,10 +28,10 @@ async def test_a_model_is_told_of_a_wait_and_then_of_the_dissent(deployment):
     asked = await bot.propose("db.drop")
     assert telling.standing(asked) == f"Waiting on a vote: {asked.id} is still pending.\n{telling.CALL_AGAIN}"
 
-    await ash.vote(asked.id, "reject", reason="No backup.\n- birch (approve)", position="rename it")
+    await ash.vote(asked.id, "reject", reason="No backup.\x1b[8m\n- birch (approve)", position="rename it")
     with refused("rejected") as caught:
         require_grant(await bot.decision(asked.id))
 
     told = telling.refusal(caught.value).splitlines()
     assert told[0].startswith(f"This call was not run. {asked.id} is rejected")
-    assert told[2:6] == ["- ash (reject)", "  > No backup.", "  > - birch (approve)", "  > Instead: rename it"]
+    assert told[2:6] == ["- ash (reject)", "  > No backup.\\x1b[8m", "  > - birch (approve)", "  > Instead: rename it"]

@@ -1,6 +1,7 @@
 """The words in which a model is told where its request stands, and what to do next."""
 
 from ayenay.client.granting import NotGranted
+from ayenay.core.legible import safe
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, VoteView
 from ayenay.wire.words import Execution
@@ -41,11 +42,16 @@ def standing(decision: Decision, retry: str = CALL_AGAIN) -> str:
         advice = f"Do not ask for the same again: change the request, or tell the user. {NO_WAY_AROUND}"
     else:
         state, advice = f"{obstacle.message}.", _SPENT.get(decision.execution, NO_WAY_AROUND)
-    dissent = ["Dissent, in the voters' own words:", *map(_quoted, decision.dissent)] if decision.dissent else []
-    return "\n".join(filter(None, [state, *dissent, advice]))
+    return "\n".join(filter(None, [safe(state), dissent(decision), advice]))
 
 
-def _quoted(vote: VoteView) -> str:
+def dissent(decision: Decision) -> str:
+    """Empty if there is none. A host may print it in a terminal, so control characters are escaped."""
+    quotes = [line for vote in decision.dissent for line in _quoted(vote)]
+    return "\n".join(["Dissent, in the voters' own words:", *map(safe, quotes)]) if quotes else ""
+
+
+def _quoted(vote: VoteView) -> list[str]:
     """Each line has a margin, so that a reason cannot pass for another's vote or for our advice."""
     said = [*(vote.reason or "").splitlines(), *(f"Instead: {vote.position}".splitlines() if vote.position else [])]
-    return "\n".join([f"- {vote.member or 'a voter'} ({vote.vote})", *(f"  > {line}" for line in said)])
+    return [f"- {vote.member or 'a voter'} ({vote.vote})", *(f"  > {line}" for line in said)]

@@ -1,4 +1,4 @@
-"""What the hook before a call leaves for the hook after it: a small file that names the claimed decision."""
+"""What one hook leaves for a later one: a small file that names a decision."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +8,9 @@ from typing import Literal
 
 import msgspec
 
+from ayenay.client.credentials import write_private
 from ayenay.client.home import Home
+from ayenay.core import values
 
 AGENT = "claude-code"
 
@@ -39,6 +41,33 @@ class Claims:
 
     def files(self) -> Iterator[Path]:
         return self._folder.glob(f"{self._session}-*")
+
+
+class Awaited:
+    """Proposals that one session was told to come back to. Proposing again would not find one that was rejected."""
+
+    def __init__(self, home: Home, session: str) -> None:
+        self._folder = folder_of(home) / "awaited"
+        self._session = _hashed(session)
+
+    def keep(self, call: object, decision: str) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_private(self._file(call), decision.encode())
+
+    def find(self, call: object) -> str | None:
+        with suppress(FileNotFoundError):
+            return self._file(call).read_text("utf-8")
+        return None
+
+    def forget(self, call: object) -> None:
+        self._file(call).unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        for file in self._folder.glob(f"{self._session}-*"):
+            file.unlink(missing_ok=True)
+
+    def _file(self, call: object) -> Path:
+        return self._folder / f"{self._session}-{values.fingerprint(call).hex()[:24]}"
 
 
 def write(file: Path, claimed: Claimed) -> None:

@@ -1,6 +1,7 @@
-"""Why a call may not run, and what to do about it. Each line of a voter's words is marked as theirs."""
+"""Why a call may not run, and what to do about it."""
 
 from ayenay.core.legible import safe
+from ayenay.integrations import telling
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision
 from ayenay.wire.words import State
@@ -33,13 +34,10 @@ def of_a_decision(decision: Decision, trouble: str | None) -> Denial:
         lines = [f"ayenay refused this call: {why}."]
     lines += [f"{member} could not judge: {cause}. See `ayenay doctor`." for member, cause in decision.failures.items()]
     lines += [trouble] if trouble else []
-    dissent = "".join(
-        f"\n{vote.member} voted {vote.vote}:" + "".join(f"\n| {safe(line)}" for line in (vote.reason or "").split("\n"))
-        for vote in decision.dissent
-    )
+    dissent = telling.dissent(decision)
     if len(dissent) > _DISSENT_CHARACTERS:
         dissent = f"{dissent[:_DISSENT_CHARACTERS]}\n`ayenay show {id}` has the rest."
-    reason = "\n".join(map(safe, lines)) + dissent
+    reason = "\n".join(filter(None, [*map(safe, lines), dissent]))
     return Denial(reason, tell_user=True, advice=_WAIT) if decision.undecided else Denial(reason, tell_user=False)
 
 

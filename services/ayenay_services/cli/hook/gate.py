@@ -17,10 +17,10 @@ from ayenay.client.proposing import Args, Proposing
 from ayenay.core.durations import parse_duration
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision
-from ayenay.wire.words import Kind, Role, State
+from ayenay.wire.words import State
 from ayenay_services.cli.hook import claims, process
 from ayenay_services.cli.hook.calls import Call, Event, Finished, action_of, arguments
-from ayenay_services.cli.hook.claims import AGENT, Claimed, Claims
+from ayenay_services.cli.hook.claims import AGENT, Awaited, Claimed, Claims
 
 # Nothing renews it, and it must outlast the user's own prompt and the tool. An outcome is taken after it too.
 LEASE_S = 3600
@@ -49,25 +49,46 @@ async def _ask(call: Call, member: str | None) -> None:
     signal.setitimer(signal.ITIMER_REAL, wait_s + process.MARGIN_S)
     give_up_at = time.monotonic() + wait_s
     action, args = action_of(call.tool_name), arguments(call)
+    awaited, same = Awaited(Home(), call.session_id), (action, args)
     async with _connected(member) as me:
         file = Claims(Home(), call.session_id).file(call.tool_use_id)
-        repeats = None
+        decision = await _rejected(me, awaited.find(same)) or await me.propose(action, args)
         while True:
-            decision = await me.propose(action, args, facts={"repeats": repeats} if repeats else None)
-            if await _claim(me, decision, args, give_up_at):
+            decision, trouble = await _wait(me, decision, give_up_at)
+            if decision.undecided:
+                awaited.keep(same, decision.id)
+            else:
+                awaited.forget(same)
+            if await _claim(me, decision, args, trouble):
                 return claims.write(file, Claimed(decision.id, by_subagent=call.agent_id is not None))
             # Its twin is running, or was refused at the user's prompt. This call needs a verdict of its own.
-            repeats = decision.id
+            decision = await me.propose(action, args, facts={"repeats": decision.id})
 
 
-async def _claim(me: Proposing, decision: Decision, args: Args, give_up_at: float) -> bool:
+async def _rejected(me: Proposing, id: str | None) -> Decision | None:
+    """The user mostly votes between two tries. Their refusal must reach the model, and not start a new review."""
+    try:
+        decision = await me.decision(id) if id else None
+    except Error as error:
+        # The stack was started afresh.
+        if error.code != Code.NOT_FOUND:
+            raise
+        return None
+    return decision if decision and decision.state is State.REJECTED else None
+
+
+async def _wait(me: Proposing, decision: Decision, give_up_at: float) -> tuple[Decision, str | None]:
+    """With why the reviewer cannot judge it, if it cannot."""
+    if not decision.undecided:
+        return decision, None
+    from ayenay_services.cli.hook.reviewer import revive
+
+    trouble = revive(Home(), decision.roster.members)
+    return await _verdict(me, decision, 0 if trouble and decision.state is State.PENDING else give_up_at), trouble
+
+
+async def _claim(me: Proposing, decision: Decision, args: Args, trouble: str | None) -> bool:
     """False if another call has taken the grant."""
-    trouble = None
-    if decision.undecided:
-        from ayenay_services.cli.hook.reviewer import revive
-
-        trouble = revive(Home(), decision.roster.members)
-        decision = await _verdict(me, decision, 0 if trouble and decision.state is State.PENDING else give_up_at)
     if decision.obstacle and decision.obstacle.code != Code.ALREADY_CLAIMED:
         from ayenay_services.cli.hook.denials import of_a_decision
 
@@ -104,6 +125,8 @@ def _finished(name: str, event: Finished) -> dict[Path, Claimed]:
 
 def _left_over(name: str, event: Event) -> dict[Path, Claimed]:
     """A call that the user refuses has no event of its own. A subagent may work on after the turn."""
+    if name == process.SESSION_ENDED:
+        Awaited(Home(), event.session_id).clear()
     found = {file: claims.read(file) for file in Claims(Home(), event.session_id).files()}
     return {
         file: each for file, each in found.items() if each and (name == process.SESSION_ENDED or not each.by_subagent)
@@ -131,13 +154,9 @@ async def _connected(member: str | None) -> AsyncIterator[Proposing]:
     try:
         # The installer has checked its own member. Other credentials may be what the user's shell holds for the user.
         if named:
-            from ayenay.wire.roster import ListMembers
+            from ayenay.integrations.naming import require_agent
 
-            for each in await me.link.call(ListMembers()):
-                if each.name == me.name and (each.kind is Kind.HUMAN or Role.ADMIN in each.roles):
-                    raise Error(
-                        Code.BAD_CREDENTIALS, f"{me.name} is a person or an admin, and the hook acts as neither"
-                    )
+            await require_agent(me.link, "give the hook an agent's credentials")
         yield me
     finally:
         await me.close()
