@@ -14,11 +14,12 @@ THEIRS = '# Ours.\r\n[councils.ops]\r\nthreshold = "4/5"\r\n\r\n[[rules]]\r\nact
 def root(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("CLAUDE_CONFIG_DIR", raising=False)
-    for folder in ("app/src", "app/.claude", "other", "data/stack"):
+    for folder in ("app/src", "app/.claude", "app/.git/hooks", "other", "data/stack"):
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "app/out").symlink_to(tmp_path / "other")
     (tmp_path / "app/keys").symlink_to(tmp_path / "data/stack")
     (tmp_path / "app/.claude/settings.json").symlink_to(tmp_path / "app/shared.json")
+    (tmp_path / "app/.git/hooks/pre-push").symlink_to("../../src/check.sh")
     return tmp_path
 
 
@@ -43,6 +44,7 @@ CALLS = {
         ("Read", {"file_path": ".claude/settings.local.json"}),
         ("Edit", {"file_path": "src/../a.py"}),
         ("Write", {"file_path": ".github/new/.gitignore"}),
+        ("Edit", {"file_path": ".claude/worktrees/fix/src/a.py"}),
         ("NotebookEdit", {"notebook_path": "a.ipynb"}),
         ("Grep", {"pattern": "/etc/.."}),
         ("Glob", {"pattern": "**/*.{py,md}"}),
@@ -57,6 +59,9 @@ CALLS = {
         ("Write", {"file_path": "out/a"}),
         ("Write", {"file_path": "../other/a", "cwd": "{root}/other"}),
         ("Write", {"file_path": ".git/hooks/pre-commit"}),
+        *(("Write", {"file_path": each}) for each in (".git/hooks/pre-push", "src/check.sh", ".husky/pre-commit")),
+        *(("Write", {"file_path": each}) for each in (".githooks/pre-commit", ".pre-commit-config.yaml")),
+        *(("Write", {"file_path": f".claude/{each}"}) for each in ("a", "worktrees/b/.git", "worktrees/b/.claude/c")),
         ("Edit", {"file_path": "src/.mcp.json"}),
         ("NotebookEdit", {"notebook_path": "/a.ipynb", "file_path": "a"}),
         ("Grep", {"pattern": "a", "path": ".."}),
@@ -74,6 +79,7 @@ CALLS = {
         ("Bash", {"command": "'ayenay' vote 1 approve", "argv": ["ls"]}),
         ("Bash", {"command": "cd src && uv run ayenay vote 1 approve"}),
         ("Bash", {"command": "python -m ayenay_services.cli down"}),
+        ("Bash", {"command": "python -c 'import ayenay; ayenay.connect()'"}),
         ("Bash", {"command": "ls ~/data/stack"}),
         ("Monitor", {"command": "echo > .claude/settings.local.json"}),
     ],
@@ -100,6 +106,12 @@ def test_a_search_that_would_reach_a_stack_inside_the_project_is_reviewed(root):
 def test_a_path_that_could_be_read_in_two_ways_is_refused(root, path):
     with refused("malformed"):
         args_of(root / "app", "Read", {"file_path": path})
+
+
+@pytest.mark.parametrize("path", [".GIT/hooks/pre-commit", ".Claude/settings.json", ".claude/Settings.local.json"])
+def test_another_case_is_no_way_past_a_guard_where_the_file_system_ignores_case(root, path):
+    with refused("malformed", "in lower case"):
+        args_of(root / "app", "Write", {"file_path": path})
 
 
 def test_an_argv_of_the_models_own_does_not_survive(root):

@@ -17,6 +17,11 @@ SEARCHES = {"Glob": "path", "Grep": "path"}
 READS = {"Read": "file_path", "LSP": "filePath", **SEARCHES}
 PATHS = READS | EDITS
 
+# Names that the starter policy treats apart. Where the file system ignores case, `.GIT` would be a way past it.
+_GUARDED = re.compile(
+    r"/(\.(git|githooks|husky|pre-commit-config\.yaml|mcp\.json)|\.claude(/settings[^/]*\.json)?)(?=/|$)", re.IGNORECASE
+)
+
 Text = Annotated[str, Meta(min_length=1)]
 
 
@@ -54,6 +59,8 @@ def arguments(call: Call) -> dict[str, Any]:
     if field := PATHS.get(tool):
         args.pop("argv", None)
         path = _resolve(cwd, "." if tool in SEARCHES and not args.get(field) else _text(args, field))
+        if tool in EDITS and (odd := [each[0] for each in _GUARDED.finditer(path) if each[0] != each[0].casefold()]):
+            raise Error(Code.MALFORMED, f"write {odd[0].lstrip('/')} in lower case")
         return args | {field: _start_of(path, _text(args, "pattern")) if tool == "Glob" else path, "cwd": cwd}
     # Another tool may well act on an `argv` of its own, so voters still see it.
     return {f"given_{name}" if re.fullmatch("(given_)*argv", name) else name: value for name, value in args.items()}

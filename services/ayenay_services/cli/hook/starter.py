@@ -1,6 +1,7 @@
 """The starter policy, as marked sections of the policy in force. No line outside them is changed."""
 
 import json
+import os
 import re
 import sys
 import tomllib
@@ -18,7 +19,8 @@ from ayenay_services.cli.hook.reviewer import COUNCIL
 # They touch nothing but the conversation. A subagent's own calls come through the hook.
 _BOOKKEEPING = ("Task*", "TodoWrite", "Agent", "ToolSearch", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode")
 # An edit of these makes a command run later, with no call to review.
-_RUN_BY_THEMSELVES = ("*/.git", "*/.git/*", "*/.claude/*", "*/.mcp.json")
+_RUN_BY_THEMSELVES = ("*/.git", "*/.git/*", "*/.githooks/*", "*/.husky/*", "*/.pre-commit-config.yaml", "*/.mcp.json")
+_HOSTS_OWN = "*/.claude/*"
 _SETTINGS = "*/.claude/settings*.json"
 _DENY, _PASS, _READ = 'procedure = "deny"', 'procedure = "none"', "read_only = true"
 _BEGIN, _END = "# BEGIN claude-code: ", "# END claude-code: "
@@ -72,7 +74,7 @@ def _guards(home: Home) -> Iterable[str]:
     spellings = {str(home.path), str(folder)}
     if home.path.is_relative_to(Path.home()) and len((short := home.path.relative_to(Path.home())).parts) > 1:
         spellings.add(str(short))
-    words = ["ayenay ", "ayenay_services", "AYENAY_", ".creds", ".claude/settings", *sorted(spellings)]
+    words = ["ayenay ", "import ayenay", "ayenay_services", "AYENAY_", ".creds", ".claude/settings", *sorted(spellings)]
     for tool in SHELLS:
         yield from (_rule(tool, _DENY, _test("argv[0]", "glob", each)) for each in ("ayenay", "*/ayenay"))
         yield from (_rule(tool, _DENY, _test("command", "glob", f"*{each}*")) for each in words)
@@ -91,12 +93,26 @@ def _project(home: Home, project: Path, review: str) -> Iterable[str]:
         yield from (_rule(tool, _DENY, _test(field, "in", elsewhere)) for tool, field in EDITS.items())
     if above := [str(each) for each in folder.parents if each.is_relative_to(project)]:
         yield _rule("Grep", review, _test("path", "in", above))
+    linked = sorted(_linked(project))
     for tool, field in EDITS.items():
         inside = _test(field, "under", project)
         for pattern in _RUN_BY_THEMSELVES:
             yield _rule(tool, review, inside, _test(field, "glob", f"{project}{pattern}"))
-        yield _rule(tool, _PASS, inside, working_here)
+        yield from (_rule(tool, review, _test(field, "under", each)) for each in linked)
+        # Claude Code keeps its worktrees in its own folder, and an edit there is ordinary work.
+        for root in (project / ".claude/worktrees", project):
+            within = _test(field, "under", root)
+            yield _rule(tool, review, within, _test(field, "glob", f"{root}{_HOSTS_OWN}"))
+            yield _rule(tool, _PASS, within, working_here)
     yield from (_rule(tool, _READ, _test(field, "under", project), working_here) for tool, field in READS.items())
+
+
+def _linked(project: Path) -> set[Path]:
+    """Where links lead from what runs by itself, as from a git hook to a script that is under version control."""
+    hooks = project / ".git/hooks"
+    ours = (project / ".claude", project / ".mcp.json", hooks, *hooks.glob("*"))
+    targets = {Path(os.path.realpath(each)) for each in ours if each.is_symlink()}
+    return {each for each in targets if project in each.parents}
 
 
 def _review(by_model: bool) -> str:
