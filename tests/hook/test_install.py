@@ -1,4 +1,5 @@
 import re
+import shutil
 
 import pytest
 
@@ -60,9 +61,23 @@ async def test_a_running_stack_keeps_its_policy_through_two_projects_and_their_u
     assert (await first.hook("uninstall")).code == 0
     assert list(first.path.iterdir()) == []
     assert await second.ask("Read", {"file_path": "a"}) is None
-    assert (await second.hook("uninstall")).code == 0
+    shutil.rmtree(second.path)
+    assert (await first.hook("uninstall", "--project", str(second.path))).code == 0
     assert (await deployment.admin.policy()).text == THEIRS
     assert [each.name for each in await deployment.admin.members() if "claude-code" in each.councils] == []
+
+
+async def test_installing_again_keeps_the_wait_and_the_choice_of_no_model(deployment, tmp_path):
+    project = Project(deployment.home, tmp_path / "app")
+    await project.install("--no-model", "--wait", "2m")
+    settings = project.settings.read_text()
+
+    with scripted_server() as server:
+        server.script("gpt-5.4-mini", judge)
+        again = await project.install(OPENAI_API_KEY=KEY, OPENAI_BASE_URL=server.url)
+
+    assert (again["model"], project.settings.read_text()) == (None, settings)
+    assert "AYENAY_HOOK_WAIT=120.0s" in settings
 
 
 async def test_broken_settings_or_a_wrong_key_stop_it_before_anything_changes(tmp_path):

@@ -1,9 +1,10 @@
 """`hook`."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,12 +22,15 @@ if TYPE_CHECKING:
     from ayenay.client.connecting import Connecting
 
 _host = click.argument("host", type=click.Choice([AGENT]))
-_project = click.option(
-    "--project",
-    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
-    default=".",
-    help="The folder that Claude Code is started in. Default: this one.",
-)
+
+
+def _project(*, exists: bool) -> Callable[[Any], Any]:
+    return click.option(
+        "--project",
+        type=click.Path(exists=exists, file_okay=False, resolve_path=True, path_type=Path),
+        default=".",
+        help="The folder that Claude Code is started in. Default: this one.",
+    )
 
 
 @click.group()
@@ -42,14 +46,14 @@ def answer(invocation: Invocation) -> None:
 
 @command(hook)
 @_host
-@_project
+@_project(exists=True)
 @click.option("--endpoint", help="An OpenAI-compatible URL. Default: that of the key's vendor.")
 @click.option("--model", help="The model that reviews calls.")
 @click.option("--key-env", metavar="NAME", help=f"The key's variable. Default: one of {', '.join(reviewer.VENDORS)}.")
 @click.option("--no-model", is_flag=True, help="Review every call yourself.")
-@click.option("--wait", type=duration, default=process.WAIT_S, help="How long a call waits for its verdict [45s].")
+@click.option("--wait", type=duration, help="How long a call waits for its verdict. Default: as before, or 45s.")
 async def install(
-    invocation: Invocation, host: str, project: Path, no_model: bool, wait: float, **options: str | None
+    invocation: Invocation, host: str, project: Path, no_model: bool, wait: float | None, **options: str | None
 ) -> None:
     """Start the local stack, enrol the agent and a reviewer, add a starter policy, and set the project's hooks."""
     home, files = Home(), host_settings.files_of(project)
@@ -59,13 +63,23 @@ async def install(
         raise Error(
             Code.BAD_SETTINGS, f"all reads and edits under {project} would pass; run this in a project's folder"
         )
-    HostSettings(files[0])
+    # Running this again is the remedy for most faults, so it keeps what the user chose before.
+    before = HostSettings(files[0])
+    wait = before.wait_s() if wait is None else wait
+    declined = reviewer.declined_file(home)
+    if not no_model and not any(options.values()) and declined.exists():
+        invocation.note("You chose --no-model before. To have a model review calls, pass --key-env or --model.")
+        no_model = True
     config, model = (None, None) if no_model else await _working_model(invocation, home, options)
     if not await _answers(invocation, home):
         invocation.note("Starting the local stack.")
         installing.bring_up()
     async with _as_admin(invocation, home) as admin:
         policy = await installing.set_up(admin, home, project, config)
+    if no_model:
+        declined.touch()
+    else:
+        declined.unlink(missing_ok=True)
     # Last, so that no failure above leaves a project in which every call is denied.
     HostSettings(files[0]).replace_ours(host_settings.handlers(home, wait))
     warnings = [each for each in policy.warnings if "council default has no members" not in each]
@@ -80,13 +94,14 @@ async def install(
         for warning in warnings:
             say(f"warning: {warning}", fg="yellow")
         say("`ayenay inbox` shows what waits for you, and `ayenay log` what was decided.")
+        say(f"After a restart of this machine, every call is denied until you run `{process.INSTALL}` again.")
 
     invocation.emit(facts | {"member": AGENT, "warnings": warnings}, for_people)
 
 
 @command(hook)
 @_host
-@_project
+@_project(exists=False)
 async def uninstall(invocation: Invocation, host: str, project: Path) -> None:
     """Take the hooks out of the project's settings, and its rules out of the policy."""
     home, file = Home(), host_settings.files_of(project)[0]

@@ -53,6 +53,11 @@ class HostSettings:
         except (OSError, ValueError, RecursionError) as error:
             raise Error(Code.BAD_SETTINGS, f"{file} was left as it is, since it cannot be read: {error}") from None
 
+    def wait_s(self) -> float:
+        """That of the hook which is installed here, or else the default."""
+        found = re.search(rf"{process.WAIT_VARIABLE}=([0-9]+(?:\.[0-9]+)?)s ", self._text)
+        return float(found[1]) if found else process.WAIT_S
+
     def replace_ours(self, new: dict[str, dict[str, Any]]) -> bool:
         """Tells whether the file changed. One with nothing left in it is removed."""
         hooks = {}

@@ -60,6 +60,11 @@ def config_file(home: Home) -> Path:
     return folder_of(home) / "ayenay.toml"
 
 
+def declined_file(home: Home) -> Path:
+    """It exists while the user wants no model, whatever keys the shell holds."""
+    return folder_of(home) / "no-model"
+
+
 def choose(home: Home, endpoint: str | None, model: str | None, key_env: str | None) -> tuple[str, Agent] | None:
     """The settings, as text and as read: by the options, else as they were, else by the first key that is set."""
     file = config_file(home)
