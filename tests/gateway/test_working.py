@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from tests.support import pools
 from tests.support.deployment import eventually
 from tests.support.ledgers import verify
 
@@ -26,6 +27,28 @@ async def test_a_member_with_only_http_performs_an_intent(deployment, over_http)
 
     assert (await eventually(succeeded))["result"] == 2
     await performing
+
+
+async def test_a_ruling_names_its_attempt_so_that_a_repeat_starts_no_other(deployment, over_http):
+    policy = '[[rules]]\naction = "look"\nprocedure = "none"\nread_only = true\nperformers = ["hand*"]'
+    await deployment.admin.apply_policy(policy)
+    for name in "hand1", "hand2":
+        member = await deployment.member(name, department=name)
+        deployment.serve(member, perform=lambda _, name=name: f"as {name} saw it")
+        await pools.listening(member)
+    bot, admin = await deployment.member("bot"), await over_http(deployment.admin)
+    seen = await bot.intent("look")
+    settle = f"POST /intents/{seen.id}/settle"
+
+    assert await admin.refusal(settle, {"ruling": "retry"}) == (400, "malformed")
+    for _ in range(2):
+        await admin.ok(settle, {"ruling": "retry", "proposal": seen.proposals[-1]})
+
+        async def escalated_again():
+            now = await bot.show_intent(seen.id)
+            return (now.state, len(now.proposals)) == ("escalated", 2)
+
+        await eventually(escalated_again)
 
 
 async def test_a_held_message_is_released_by_a_person_and_sent_once(deployment, over_http):

@@ -1,5 +1,6 @@
 """The operations on proposals that take more than one request of the bus."""
 
+import math
 from datetime import datetime
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from ayenay.client.ballots import Ballot, BallotRef, Vote, send_signed
-from ayenay.client.voter import Voter
+from ayenay.client.voter import read_inbox as read_papers
 from ayenay.wire import degraded, quorum
 from ayenay.wire.deliberation import JudgedBy
 from ayenay.wire.entries import HindsightGiven
@@ -17,6 +18,9 @@ from ayenay.wire.trust import GiveHindsight
 from ayenay.wire.words import Choice, Digest, Execution, State
 from ayenay_services.gateway.api.operation import Caller, Input
 from ayenay_services.gateway.api.streams import Emit, Events
+
+# Each may be as large as a request.
+_BALLOTS_IN_HAND = 4
 
 
 class Seen(Input, frozen=True, kw_only=True):
@@ -80,13 +84,21 @@ async def read_inbox(caller: Caller, request: quorum.ReadInbox) -> Inbox:
 
 async def follow_inbox(caller: Caller, _: Input) -> Events[Ballot]:
     async def produce(emit: Emit[Ballot]) -> None:
-        async def hand_over(ballot: Ballot) -> None:
-            await emit(ballot)
+        sent: set[tuple[str, int]] = set()
 
-        async with caller.presence.alive(caller.me.name):
-            await Voter(caller.me.link, hand_over, concurrency=1).run()
+        async def look() -> None:
+            """It reads no faster than its reader does, since a ballot that is read counts as delivered."""
+            gone = set(sent)
+            async for paper in read_papers(caller.me.link):
+                gone.discard(name := (paper.id, paper.round))
+                if name not in sent:
+                    sent.add(name)
+                    await emit(Ballot.read(paper))
+            sent.difference_update(gone)
 
-    return Events(produce)
+        await caller.presence.poll(caller.me.name, quorum.BALLOT_TOPIC, look, math.inf)
+
+    return Events(produce, _BALLOTS_IN_HAND)
 
 
 async def vote(caller: Caller, given: Voted) -> Standing:

@@ -20,6 +20,7 @@ from ayenay_services.gateway.api.operation import Caller, Operation
 from ayenay_services.gateway.api.presence import Presence
 from ayenay_services.gateway.api.streams import Events, Lines
 from ayenay_services.gateway.api.table import OPERATIONS
+from ayenay_services.gateway.bodies import Bodies
 from ayenay_services.gateway.members import Members
 from ayenay_services.gateway.tokens.bearers import Bearers, read_bearer
 from ayenay_services.platform.bus import encode
@@ -28,6 +29,7 @@ from ayenay_services.platform.runtime import Runtime
 _AT_ONCE_S = 0.001
 
 AnyRequest = Request[Any, Any, Any]
+_Headers = dict[bytes, bytes]
 
 
 @get("/openapi.json", media_type="application/json", sync_to_thread=True)
@@ -45,6 +47,7 @@ class Api:
         self._presence = Presence(runtime.bus)
         self._members = members
         self._bearers = bearers
+        self._bodies = Bodies()
         self._operations = {(each.method, each.path): each for each in OPERATIONS}
 
     def routes(self) -> list[HTTPRouteHandler]:
@@ -67,9 +70,18 @@ class Api:
         member = await self._bearers.member(token)
         # No stranger's body is read, and holding a body back does not stretch a token's life.
         checked_at = time.monotonic()
-        body = await request.body()
-        if time.monotonic() - checked_at > _AT_ONCE_S:
-            await self._bearers.member(token)
+        async with self._bodies.reading(member, request.stream()) as body:
+            if time.monotonic() - checked_at > _AT_ONCE_S:
+                await self._bearers.member(token)
+            reply = await self._run(operation, member, token, request, headers, body)
+        if isinstance(reply, Events | Lines):
+            chunks, unbuffered = reply.chunks(self._bearers, token), {"x-accel-buffering": "no"}
+            return ASGIStreamingResponse(iterator=chunks, media_type=reply.media_type, headers=unbuffered)
+        return ASGIResponse(status_code=204) if reply is None else ASGIResponse(body=encode(reply))
+
+    async def _run(
+        self, operation: Operation, member: str, token: bytes, request: AnyRequest, headers: _Headers, body: bytes
+    ) -> Any:
         key = _header(headers, "Idempotency-Key") if operation.keyed else None
         given, wait = operation.read(request.scope["path_params"], request.scope["query_string"], body, key)
         if operation.resumes and (last := _header(headers, "Last-Event-ID")):
@@ -79,17 +91,12 @@ class Api:
         running = self._wait(operation, caller, given, token, request) if wait else operation.run(caller, given)
         try:
             with _span(operation, parent):
-                reply = await running
+                return await running
         except Error as error:
             # If it is the caller that has been revoked meanwhile, it is told so as on any later request.
             if error.code == Code.REVOKED:
                 await self._bearers.member(token)
             raise
-        if isinstance(reply, Events | Lines):
-            chunks = reply.chunks(self._bearers, token) if isinstance(reply, Events) else reply.chunks()
-            unbuffered = {"x-accel-buffering": "no"}
-            return ASGIStreamingResponse(iterator=chunks, media_type=reply.media_type, headers=unbuffered)
-        return ASGIResponse(status_code=204) if reply is None else ASGIResponse(body=encode(reply))
 
     async def _wait(self, operation: Operation, caller: Caller, given: Any, token: bytes, request: AnyRequest) -> Any:
         """A wait ends with its token, and its reply is given only if the token is still live."""
@@ -105,7 +112,7 @@ class Api:
         return reply
 
 
-def _header(headers: dict[bytes, bytes], name: str) -> str | None:
+def _header(headers: _Headers, name: str) -> str | None:
     value = headers.get(name.lower().encode())
     try:
         return None if value is None else value.decode()

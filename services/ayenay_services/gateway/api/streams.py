@@ -1,7 +1,7 @@
 """Replies that are not one JSON value: server-sent events, and the export."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import IO, Any, Generic, TypeVar
 
 from ayenay.wire.errors import Error
@@ -9,7 +9,6 @@ from ayenay_services.gateway import problems
 from ayenay_services.gateway.tokens.bearers import Bearers
 from ayenay_services.platform.bus import encode
 
-_IN_HAND = 64
 _KEEP_ALIVE_S = 15.0
 _CHUNK_BYTES = 256 * 1024
 
@@ -18,23 +17,28 @@ Emit = Callable[[Item], Awaitable[None]]
 
 
 class Events(Generic[Item]):
-    """`produce(emit)` runs for as long as its reader stays. A reader that reconnects resumes after its last id."""
+    """`produce(emit)` runs for as long as its reader stays. A reader that reconnects resumes after its last id.
+
+    `emit` waits while `in_hand` items are unsent, so a slow reader holds up its producer and costs no more memory.
+    """
 
     media_type = "text/event-stream"
 
     def __init__(
         self,
         produce: Callable[[Emit[Item]], Awaitable[None]],
+        in_hand: int,
         id_of: Callable[[Item], int] | None = None,
         last_id: int | None = None,
     ) -> None:
         self._produce = produce
+        self._in_hand = in_hand
         self._id_of = id_of
         self._last_id = last_id
 
     async def chunks(self, bearers: Bearers, token: bytes) -> AsyncIterator[bytes]:
         """The token is checked before each write, so nothing that follows its revocation is sent."""
-        queue: asyncio.Queue[Item | Exception] = asyncio.Queue(_IN_HAND)
+        queue: asyncio.Queue[Item | Exception] = asyncio.Queue(self._in_hand)
 
         async def produce() -> None:
             try:
@@ -76,8 +80,10 @@ class Lines:
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
 
-    def chunks(self) -> Iterator[bytes]:
+    async def chunks(self, bearers: Bearers, token: bytes) -> AsyncIterator[bytes]:
+        """If the token ends, the connection breaks, so that nobody takes a part for the whole."""
         with self._file as file:
             file.seek(0)
-            while chunk := file.read(_CHUNK_BYTES):
+            while chunk := await asyncio.to_thread(file.read, _CHUNK_BYTES):
+                await bearers.member(token)
                 yield chunk

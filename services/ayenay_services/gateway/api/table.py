@@ -67,7 +67,7 @@ SECTIONS = {
         Op("POST /intents", working.submit, "Have another member perform an action", waits=True, keyed=True),
         Op("GET /intents", intent.ListIntents, "List intents, newest first"),
         Op("GET /intents/{id}", working.show_intent, "Show an intent", waits=True),
-        Op("POST /intents/{id}/settle", intent.Settle, "Rule on an escalated intent"),
+        Op("POST /intents/{id}/settle", working.settle, "Rule on an escalated intent"),
         Op("GET /tasks", working.list_tasks, "Offer to perform or check actions, and list your tasks", waits=True),
         Op("GET /intents/{id}/tasks/{number}", intent.ShowTask, "Show a task of yours"),
         Op("POST /intents/{id}/tasks/{number}/report", intent.Report, "Report on a task"),

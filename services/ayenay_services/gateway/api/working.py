@@ -82,6 +82,13 @@ async def show_intent(caller: Caller, request: intent.ShowIntent) -> Intent:
     return await caller.me.show_intent(request.id, wait=caller.wait)
 
 
+async def settle(caller: Caller, request: intent.Settle) -> Intent:
+    """With no attempt named, a ruling that is repeated or late would fall on one that its sender has not seen."""
+    if request.proposal is None and (await caller.me.show_intent(request.id)).proposals:
+        raise Error(Code.MALFORMED, "give `proposal`: the last of the intent's `proposals`, as you read them")
+    return await caller.me.link.call(request)
+
+
 async def list_tasks(caller: Caller, offered: Offered) -> list[Task]:
     me, presence = caller.me, caller.presence
 
