@@ -2,33 +2,25 @@
 
 import base64
 import json
-import pkgutil
 import re
 from datetime import UTC, datetime
-from importlib import import_module
 from pathlib import Path
 
 import msgspec
 import nkeys
 import pytest
 
-import ayenay.wire
 from ayenay import Credentials, Vote
 from ayenay.client.ballots import Ballot
 from ayenay.core import signing
 from ayenay.wire.entries import decode_entry, encode_entry
 from ayenay.wire.errors import Code
 from ayenay.wire.quorum import BallotPaper
-from ayenay.wire.request import Request
 from ayenay.wire.words import Attachment, Purpose
+from ayenay_services.cli.asyncapi import requests
 
 DOC = (Path(__file__).parents[2] / "docs" / "wire.md").read_text("utf-8")
-REQUESTS = {
-    each.verb: each
-    for module in pkgutil.walk_packages(ayenay.wire.__path__, "ayenay.wire.")
-    for each in vars(import_module(module.name)).values()
-    if isinstance(each, type) and issubclass(each, Request) and hasattr(each, "verb")
-}
+REQUESTS = requests()
 VERB_ROWS = dict(re.findall(r"^\| `([a-z_]+\.[a-z_.]+)` \|(.*)", DOC, re.MULTILINE))
 
 

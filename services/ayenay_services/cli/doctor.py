@@ -2,13 +2,9 @@
 
 import asyncio
 import os
-import re
 from collections.abc import AsyncIterator, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
-
-from msgspec import Struct
 
 from ayenay import __version__
 from ayenay.client.client import Client
@@ -20,21 +16,13 @@ from ayenay.wire.notifier import Outbox
 from ayenay.wire.quorum import Decision
 from ayenay.wire.words import Mode
 from ayenay_services.cli.describe import short
+from ayenay_services.cli.doctor_servers import CLOCK_SKEW_S, Check, check_keys, check_servers, model_remedy
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.processes import Processes
-from ayenay_services.platform.models.failures import REMEDIES
 
 _PATIENCE_S = 2
-_CLOCK_SKEW_S = 5
-
-
-class Check(Struct, frozen=True):
-    name: str
-    result: Literal["ok", "warn", "fail"]
-    finding: str
-    remedy: str = ""
 
 
 @command()
@@ -52,7 +40,10 @@ def _check_local_stack() -> Iterator[Check]:
     for file in files:
         if file.exists() and file.stat().st_mode & 0o077:
             yield Check("credentials", "warn", f"other users may read {file}", f"chmod 600 {file}")
-    if not os.getenv("AYENAY_URL"):
+    # Named credentials may carry the URL of another deployment.
+    if not (named or os.getenv("AYENAY_URL")):
+        if home.secrets.exists() and home.secrets.stat().st_mode & 0o077:
+            yield Check("secrets", "warn", f"other users may enter {home.secrets}", f"chmod 700 {home.secrets}")
         marks = Processes(home).marks()
         if dead := [name for name, mark in marks.items() if not mark.alive()]:
             yield Check("local stack", "fail", f"not running: {', '.join(dead)}", f"see {home.logs}; `ayenay up`")
@@ -71,11 +62,19 @@ async def _check_deployment(invocation: Invocation) -> AsyncIterator[Check]:
         services = await asyncio.gather(*(_check_service(me, name) for name in SERVICES))
         for check in services:
             yield check
-        if all(check.result != "fail" for check in services):
+        answering = [check.name for check in services if check.result != "fail"]
+        for check in await check_servers(me, answering):
+            yield check
+        if {"roster", "ledger"} <= set(answering):
+            yield await check_keys(me)
+        if {"roster", "quorum", "health"} <= set(answering):
             async for check in _check_governance(me):
                 yield check
+        if "notifier" in answering:
             for check in _check_outbox(await me.outbox()):
                 yield check
+    except Error as error:
+        yield Check("deployment", "fail", error.message, "mend what is above, or see the services' logs")
     finally:
         await me.close()
 
@@ -84,8 +83,10 @@ async def _check_service(me: Client, name: str) -> Check:
     try:
         pong = await me.link.ping(name)
     except Error as error:
-        return Check(name, "fail", error.message, f"see that Postgres and `ayenay serve {name}` are running")
-    if (skew_s := abs((pong.now - datetime.now(UTC)).total_seconds())) > _CLOCK_SKEW_S:
+        return Check(
+            name, "fail", error.message, f"see that Postgres and `ayenay serve {name}` are running"
+        )
+    if (skew_s := abs((pong.now - datetime.now(UTC)).total_seconds())) > CLOCK_SKEW_S:
         finding = f"this clock is {skew_s:.0f} s off the database's, by which deadlines are judged"
         return Check(name, "warn", finding, "synchronise the clocks")
     if pong.version != __version__:
@@ -127,7 +128,8 @@ def _check_council(name: str, council: CouncilHealth) -> Check:
         return Check(what, "warn", finding, "see that they answer, or make them approvers rather than members")
     if silent := [name for name, why in council.unreachable.items() if not why.startswith(CANNOT_JUDGE)]:
         remedy = "start them, with `ayenay agent` or `serve(vote=...)`"
-        return Check(what, "warn", f"{council.why}; not answering: {', '.join(silent)}", remedy)
+        short_of = "" if council.quorum else "cannot reach its threshold: "
+        return Check(what, "warn", f"{short_of}{council.why}; not answering: {', '.join(silent)}", remedy)
     if away:
         return Check(what, "warn", f"{council.why}; cannot judge: {away}", "mend what they judge with")
     return Check(what, "ok", council.why)
@@ -138,18 +140,14 @@ def _check_judges(health: dict[str, CouncilHealth], latest: list[Decision]) -> I
     away = {name: why for council in health.values() for name, why in council.unreachable.items()}
     for name, why in away.items():
         if why.startswith(f"{CANNOT_JUDGE}: "):
-            yield Check(f"member {name}", "fail", why, _remedy(why.removeprefix(f"{CANNOT_JUDGE}: ")))
+            yield Check(f"member {name}", "fail", why, model_remedy(why.removeprefix(f"{CANNOT_JUDGE}: ")))
     unseen = {name for council in health.values() for name in council.reachable}
     for decision in latest:
         voted = {vote.member for vote in decision.votes if vote.member}
         for name in sorted(unseen & decision.failures.keys() - voted):
             cause = decision.failures[name]
-            yield Check(f"member {name}", "warn", f"could not judge {short(decision.id)}: {cause}", _remedy(cause))
+            yield Check(f"member {name}", "warn", f"could not judge {short(decision.id)}: {cause}", model_remedy(cause))
         unseen -= voted | decision.failures.keys()
-
-
-def _remedy(cause: str) -> str:
-    return next((remedy for known, remedy in REMEDIES.items() if re.match(rf"{known}( \(|$)", cause)), "see its log")
 
 
 def _check_outbox(outbox: Outbox) -> Iterator[Check]:

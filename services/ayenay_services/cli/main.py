@@ -73,6 +73,8 @@ COMMANDS = {
         "tone": ("tone", "Check messages for credentials and technical artifacts."),
         "outbox": ("outbox", "Show what is on its way to people, and retry dead letters."),
         "doctor": ("doctor", "Check the deployment, and say how to mend it."),
+        "observer": ("observing", "Write credentials for NATS's service discovery."),
+        "asyncapi": ("observing", "Print the AsyncAPI document of the bus."),
         "serve": ("serving", "Run services in this process."),
         "mcp": ("mcp", "Serve MCP tools, or put another MCP server's to the vote."),
         "agent": ("agent", "Run a language model as a member."),

@@ -13,6 +13,8 @@ from ayenay.core.procedures.tally import needed
 from ayenay.wire.roster import CouncilView, ExplainPolicy, Explanation, Ungated
 from ayenay.wire.words import Procedure
 
+_BY_VOTE = (Procedure.ACTIVE, Procedure.LAZY)
+
 
 def councils(directory: Directory) -> dict[str, CouncilView]:
     views = {}
@@ -25,8 +27,11 @@ def councils(directory: Directory) -> dict[str, CouncilView]:
 def gaps(directory: Directory) -> Iterator[str]:
     """Where the policy and the members do not fit together."""
     policy = directory.rulebook.policy
+    voting = {terms.council for rule in policy.rules if (terms := terms_of(rule, policy)).procedure in _BY_VOTE}
     for name, council in policy.councils.items():
-        if not directory.council(name).members:
+        # Where the rules put every vote to other councils, an empty default one just refuses what they do not name.
+        unused = name == policy.default_council and voting and name not in voting
+        if not (directory.council(name).members or unused):
             yield f"council {name} has no members; add some with `ayenay member add NAME --council {name}`"
         for approver in sorted(set(council.approvers or ()) - set(directory.council(name).approvers)):
             yield f"council {name} names the approver {approver}, who is not an enrolled human"

@@ -82,7 +82,7 @@ async def install(
         declined.unlink(missing_ok=True)
     # Last, so that no failure above leaves a project in which every call is denied.
     HostSettings(files[0]).replace_ours(host_settings.handlers(home, wait))
-    warnings = [each for each in policy.warnings if "council default has no members" not in each]
+    warnings = list(policy.warnings)
     warnings += [f"{file} has disableAllHooks, so no hook runs" for file in files if _disables_hooks(file)]
     if os.environ.get("AYENAY_URL"):
         warnings.append("the hook uses the local stack, but AYENAY_URL sends your own commands elsewhere")
