@@ -30,7 +30,7 @@ async def test_each_replica_tells_of_itself_and_counts_no_votes(bare, tmp_path):
     await bare.start_services("roster", "quorum")
     await bare.start_services("roster")
     broker, (ash, *_) = await observer(bare, tmp_path), await bare.council()
-    await ash.vote((await bare.admin.propose("db.migrate", {}, wait=0)).id, "reject", "It is too soon.")
+    await ash.vote((await bare.admin.propose("db.migrate", {}, wait=0)).id, "reject", reason="It is too soon.")
     with refused("not_found"):
         await bare.admin.withdraw("0" * 20)
 

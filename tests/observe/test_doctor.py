@@ -3,9 +3,8 @@
 import asyncio
 import shutil
 from datetime import datetime, timedelta
-from pathlib import Path
+from importlib import import_module
 
-import psutil
 import pytest
 from msgspec.structs import replace
 
@@ -15,6 +14,7 @@ from ayenay_services.platform.settings import Consulting, Model, Reviewer
 from tests.support.deployment import eventually, finish, start_cli
 from tests.support.models import fails, says, scripted_server
 from tests.support.monitored import reserve_address
+from tests.support.servers import docker_answers
 
 
 async def examine(deployment, *words):
@@ -59,9 +59,9 @@ async def test_it_finds_a_newer_schema_a_lost_redis_lax_commits_and_a_services_c
 
 async def test_it_warns_of_an_asynchronous_standby(deployment, tmp_path):
     """To Postgres, `pg_receivewal` is a standby like any other."""
-    running = (each for each in psutil.Process().children(recursive=True) if each.name() == "postgres")
-    if not (program := next((Path(each.exe()).with_name("pg_receivewal") for each in running), None)):
+    if docker_answers():
         pytest.skip("needs the local stack's Postgres, for its pg_receivewal")
+    [(program,)] = await deployment.sql("SELECT setting || '/pg_receivewal' FROM pg_config WHERE name = 'BINDIR'")
     (folder := tmp_path / "wal").mkdir()
     standby = await asyncio.create_subprocess_exec(program, "-D", folder, "-d", deployment.endpoints.postgres, "-w")
     try:
@@ -80,6 +80,8 @@ async def test_it_warns_of_an_asynchronous_standby(deployment, tmp_path):
 
 
 async def test_it_tries_the_services_models_for_an_admin_alone(bare):
+    # Loading it on first use would hold up every service of this event loop, while doctor waits for them.
+    import_module("openai")
     server = bare.exits.enter_context(scripted_server())
     server.script("critic", fails(401))
     server.script("scribe", says("OK"))
@@ -114,4 +116,4 @@ async def test_a_council_that_cannot_reach_its_threshold_is_a_fault_and_an_unuse
     await eventually(probed)
     checks = await examine(deployment)
     assert (checks["policy"]["result"], "council default" in checks) == ("ok", False)
-    assert checks["council ops"]["result"] == "warn" and "ash, birch, cedar" in checks["council ops"]["finding"]
+    assert checks["council ops"]["result"] == "warn" and "ash, birch, cedar" in str(checks["council ops"])

@@ -10,6 +10,7 @@ import pytest
 import yaml
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 
+import ayenay
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.metrics import Gauge
 from tests.platform.test_tracing import receiver  # noqa: F401
@@ -89,14 +90,9 @@ async def test_a_vote_in_an_open_round_moves_no_metric(bare):
             if each.name.endswith(("_count", "_total")) and each.value and each.labels.get("ayenay_service") != "roster"
         }
 
-    async def both_are_counted():
-        return await served.values("ayenay_request_duration_seconds_count", verb="quorum.workload")
-
-    await bot.workload()
-    await eventually(both_are_counted)
     before = await counts()
     await ash.inbox()
-    await ash.vote(decision.id, "reject", "It is too soon.")
+    await ash.vote(decision.id, "reject", reason="It is too soon.")
 
     assert before and await counts() == before
 
@@ -107,12 +103,13 @@ async def test_an_outage_shows_as_mode_unknown_outcomes_and_overdue_ratification
     triad = await Triad(bare).start()
     await triad.degrade()
     decision = await triad.proposer.propose("emergency", {}, wait=60)
-    await triad.proposer.claim(decision.id, {}, lease=1)
+    async with ayenay.connect(bare.url, bare.home.credentials("ash")) as mortal:
+        await mortal.claim(decision.id, {}, lease=1)
 
     await served.shows("ayenay_council_degraded", lambda degraded: degraded == 1, council="ops")
     await served.shows("ayenay_council_quorum", lambda up: up == 0, council="ops")
     await served.shows("ayenay_outcomes_unknown", lambda count: count == 1, council="ops")
-    assert await served.values("ayenay_verdicts_total", basis="provisional") == [1]
+    assert await served.values("ayenay_verdicts_total", council="ops", basis="provisional") == [1]
     await triad.restore()
     await served.shows("ayenay_ratifications_overdue", lambda count: count == 1, council="ops")
 

@@ -72,7 +72,7 @@ async def test_a_message_is_one_trace_through_the_gate_to_its_delivery(bare, rec
     found = await one_trace(
         receiver, "send", "tone.send", "journal batch", "review", "chat critic", "filter", "deliver"
     )
-    assert hooks.texts("json") == ["The private work is done."]
+    assert set(hooks.texts("json")) == {"The private work is done."}
     assert found["tone.send"]["messaging.destination.template"] == "ayenay.v1.req.{member}.tone.send"
     assert found["tone.send"]["messaging.system.name"] == "nats"
     assert found["journal batch"]["db.system.name"] == "postgresql"

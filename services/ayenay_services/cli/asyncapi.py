@@ -2,6 +2,7 @@
 
 import inspect
 import pkgutil
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -120,11 +121,16 @@ class _Draft:
         return {"$ref": f"#/channels/{name}"}
 
 
-def _without_raw_defaults(request: type[Request[Any]]) -> Any:
+@cache
+def _without_raw_defaults(request: Any) -> Any:
     """msgspec cannot put one into a schema."""
-    raw = [each for each in msgspec.structs.fields(request) if isinstance(each.default, msgspec.Raw)]
-    plain = [(each.name, Any, msgspec.json.decode(each.default)) for each in raw]
-    return msgspec.defstruct(request.__name__, plain, bases=(request,), module=request.__module__) if raw else request
+    changed: list[Any] = []
+    for field in msgspec.structs.fields(request):
+        if isinstance(field.default, msgspec.Raw):
+            changed.append((field.name, Any, msgspec.json.decode(field.default)))
+        elif inspect.isclass(field.type) and issubclass(field.type, Request):
+            changed.append((field.name, _without_raw_defaults(field.type)))
+    return msgspec.defstruct(request.__name__, changed, bases=(request,)) if changed else request
 
 
 def _in_draft_7(schema: Any) -> Any:

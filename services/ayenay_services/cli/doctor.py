@@ -83,9 +83,7 @@ async def _check_service(me: Client, name: str) -> Check:
     try:
         pong = await me.link.ping(name)
     except Error as error:
-        return Check(
-            name, "fail", error.message, f"see that Postgres and `ayenay serve {name}` are running"
-        )
+        return Check(name, "fail", error.message, f"see that Postgres and `ayenay serve {name}` are running")
     if (skew_s := abs((pong.now - datetime.now(UTC)).total_seconds())) > CLOCK_SKEW_S:
         finding = f"this clock is {skew_s:.0f} s off the database's, by which deadlines are judged"
         return Check(name, "warn", finding, "synchronise the clocks")

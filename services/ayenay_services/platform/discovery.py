@@ -63,4 +63,6 @@ def _stats(tally: Tally) -> dict[str, Any]:
         "last_error": tally.last_error,
         "processing_time": tally.took_ns,
         "average_processing_time": tally.took_ns // (tally.requests or 1),
+        # The standard lets it be left out, and nats-py's reader does not.
+        "data": None,
     }
