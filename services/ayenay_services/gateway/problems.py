@@ -73,7 +73,7 @@ def respond(_: object, fault: Exception) -> Response[bytes]:
         problem = details(fault)
     elif isinstance(fault, HTTPException) and fault.status_code < 500:
         code, headers = _CODES.get(fault.status_code, _CODES[400])[0], dict(fault.headers or {})
-        over = f"the request's body is over the limit of {limits.REQUEST_BYTES:,} bytes"
+        over = f"the request's body is over its limit, which for the API is {limits.REQUEST_BYTES:,} bytes"
         problem = details(Error(code, over if code is Code.TOO_LARGE else fault.detail), fault.status_code)
     else:
         log.error("an HTTP request failed", exc_info=fault)

@@ -10,6 +10,7 @@ from litestar.handlers import HTTPRouteHandler
 
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Member
+from ayenay_services.gateway.bodies import in_time
 from ayenay_services.gateway.console.sessions import LINK_LIFE
 from ayenay_services.gateway.console.site import Asked, Site, csrf, own_page, redirect
 from ayenay_services.gateway.problems import status_of
@@ -17,6 +18,8 @@ from ayenay_services.gateway.problems import status_of
 # A new link takes a terminal, which the person with the phone may not have. A provider must soon be asked again.
 _AFTER_A_LINK, _AFTER_OIDC = timedelta(days=7), timedelta(hours=12)
 _VISIT = timedelta(hours=1)
+# Anyone can send these two forms.
+_FORM_BYTES = 1024
 _SPENT = Error(Code.BAD_CREDENTIALS, "this link has been used or has expired; `ayenay login` makes a new one")
 
 
@@ -46,16 +49,16 @@ def handlers(site: Site) -> list[HTTPRouteHandler]:
         person = await site.sessions.holder("link", token)
         return front_door(request, person, None if person else _SPENT)
 
-    @post("/login")
+    @post("/login", request_max_body_size=_FORM_BYTES)
     async def by_link(request: Asked) -> Response[Any]:
-        form = await site.read_form(request, site.read_cookie(request, "visitor"))
+        form = site.read_form(request, await in_time(request.stream()), site.read_cookie(request, "visitor"))
         person = await site.sessions.holder("link", form.get("token", ""), spend=True)
         return await admit(request, person, _AFTER_A_LINK) if person else front_door(request, error=_SPENT)
 
-    @post("/logout")
+    @post("/logout", request_max_body_size=_FORM_BYTES)
     async def sign_out(request: Asked) -> Response[Any]:
         if token := site.read_cookie(request, "session"):
-            await site.read_form(request, token)
+            site.read_form(request, await in_time(request.stream()), token)
             await site.sessions.holder("session", token, spend=True)
             return site.go_to("/login", site.cookie("session"))
         return site.go_to("/login")

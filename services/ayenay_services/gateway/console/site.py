@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
 from hashlib import sha256
@@ -12,6 +13,7 @@ from litestar import Request, Response
 from litestar.datastructures import Cookie
 
 from ayenay.wire.errors import Code, Error
+from ayenay_services.gateway.bodies import Bodies
 from ayenay_services.gateway.console import rendering
 from ayenay_services.gateway.console.sessions import Sessions
 from ayenay_services.gateway.members import Members
@@ -35,6 +37,8 @@ class Site:
     def __init__(self, runtime: Runtime, members: Members) -> None:
         self.members = members
         self.sessions = Sessions(runtime)
+        self.bodies = Bodies()
+        self.streams: Counter[str] = Counter()
         self.deployment = runtime.identity.deployment
         self.oidc = runtime.settings.oidc
         self.url = str(runtime.settings.console)
@@ -54,14 +58,14 @@ class Site:
             self._prefix + name, value=value, max_age=seconds, secure=self._secure, httponly=True, samesite="lax"
         )
 
-    async def read_form(self, request: Asked, secret: str) -> Mapping[str, str]:
+    def read_form(self, request: Asked, body: bytes, secret: str) -> Mapping[str, str]:
         """`secret` is the cookie from which the page made the form's `csrf`."""
         own = (self._origin, f"{request.scope['scheme']}://{request.headers.get('host', '').lower()}")
         headers = request.headers
         if headers.get("origin", own[0]) not in own or headers.get("sec-fetch-site", "same-origin") != "same-origin":
             raise Error(Code.FORBIDDEN, _FORGED)
         try:
-            fields = parse_qsl((await request.body()).decode(), errors="strict", max_num_fields=_FORM_FIELDS)
+            fields = parse_qsl(body.decode(), errors="strict", max_num_fields=_FORM_FIELDS)
         except ValueError:
             raise Error(Code.MALFORMED, f"a form must be UTF-8, with at most {_FORM_FIELDS} fields") from None
         # A browser sends each line break as two characters.
@@ -86,6 +90,6 @@ def csrf(secret: str) -> str:
     return hmac.digest(secret.encode(), b"ayenay console form", "sha256").hex()
 
 
-def own_page(wanted: str) -> str:
-    """Anything but a path of the console becomes the inbox, so that no link can send a person elsewhere."""
-    return wanted if len(wanted) <= _PAGE_CHARACTERS and _OWN_PAGE.fullmatch(wanted) else "/"
+def own_page(wanted: str, otherwise: str = "/") -> str:
+    """Anything but a path of the console is dropped, so that no link can send a person elsewhere."""
+    return wanted if len(wanted) <= _PAGE_CHARACTERS and _OWN_PAGE.fullmatch(wanted) else otherwise

@@ -19,6 +19,8 @@ from ayenay_services.gateway.problems import status_of
 
 LOOK_EVERY_S = 2.0
 SIDE_PART_S = 2.0
+# Each reads its whole page at every look.
+STREAMS_A_PERSON = 32
 _DONE = {
     "vote": "Your vote is on record.",
     "break-glass": "The glass is broken. The council will review it.",
@@ -101,21 +103,27 @@ def handler(site: Site, page: Page) -> HTTPRouteHandler:
     async def serve(request: Asked) -> Response[Any]:
         token, query = site.read_cookie(request, "session"), dict(request.query_params.items())
         done, path = _DONE.get(query.pop("done", "")), request.scope["path"]
-        here = own_page(path + (f"?{urlencode(query)}" if query else ""))
+        here = own_page(path + (f"?{urlencode(query)}" if query else ""), own_page(path))
         streaming = page.live and "text/event-stream" in request.headers.get("accept", "")
         person = await site.sessions.holder("session", token)
+        to_sign_in = f"/login?{urlencode({'next': here})}"
         if person is None:
             signed_out = ServerSentEvent([ServerSentEventMessage("", event="signed-out")])
-            return signed_out if streaming else site.go_to(f"/login?{urlencode({'next': here})}")
+            return signed_out if streaming else site.go_to(to_sign_in)
         visit = Visit(await site.members.client(person.name), site.deployment, request.path_params.get("id", ""), query)
         frame = {**NO_NEWS, "me": person.name, "csrf": csrf(token), "here": here}
         if streaming and request.method == "GET":
-            return ServerSentEvent(_changes(site, page, visit, token, frame))
+            return ServerSentEvent(_counted(site, person.name, _changes(site, page, visit, token, frame)))
         status = 200
         try:
             if request.method == "POST":
-                form = await site.read_form(request, token)
-                if not (refusal := await _act(page, replace(visit, form=form))):
+                async with site.bodies.reading(person.name, request.stream()) as body:
+                    form = site.read_form(request, body, token)
+                    # Holding a form back must not stretch its session's life.
+                    if await site.sessions.holder("session", token) is None:
+                        return site.go_to(to_sign_in)
+                    refusal = await _act(page, replace(visit, form=form))
+                if not refusal:
                     return site.go_to(f"{own_page(path)}?done={form['do']}")
                 status, done = status_of(refusal), None
                 frame |= {"form": form, "refusal": refusal.message}
@@ -137,6 +145,18 @@ async def _act(page: Page, visit: Visit) -> Error | None:
     except Error as error:
         return error
     return None
+
+
+async def _counted(site: Site, person: str, stream: AsyncIterator[Part]) -> AsyncIterator[Part]:
+    """One too many ends at once. Its browser shows that it is out of touch, and asks again."""
+    if site.streams[person] >= STREAMS_A_PERSON:
+        return
+    site.streams[person] += 1
+    try:
+        async for each in stream:
+            yield each
+    finally:
+        site.streams[person] -= 1
 
 
 async def _changes(
