@@ -93,7 +93,7 @@ async def test_secrets_are_private_and_each_server_is_on_loopback_behind_a_passw
     ]
     assert not [text for text in on_show for password in passwords if password in text]
     listening = [c.laddr.ip for each in survivors(fresh) for c in each.net_connections() if c.status == "LISTEN"]
-    assert listening == ["127.0.0.1"] * 3
+    assert listening == ["127.0.0.1"] * 4
 
     with pytest.raises(asyncpg.InvalidPasswordError):
         await asyncpg.connect(endpoints.postgres, password="wrong")

@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 from ayenay import Credentials, Vote
 from ayenay.wire import entries
 from ayenay_services.local.provision import add_log_key
+from ayenay_services.quorum.store import QuorumStore
 from tests.support import outage, pools
 from tests.support.deployment import eventually
-from tests.support.journals import skip
+from tests.support.journals import open_journal, skip
 
 POLICY = f"""
 default_council = "default"
@@ -79,6 +80,7 @@ async def play(deployment):
     await admin.erase(id, "reason:birch")
     await _a_deliberation(deployment, bot, ash, birch, cedar)
     await _some_messages(bot, admin)
+    await _a_restore(deployment, bot)
     await _an_intent(deployment, bot, ash, birch)
     await _a_consultation(bot, admin, ash, birch)
     await deployment.start_gateway()
@@ -130,6 +132,12 @@ async def _a_deliberation(deployment, bot, ash, birch, cedar):
     await birch.appeal(id, "we would not approve it today")
     for voter in (ash, birch):
         await voter.vote(id, "reject")
+
+
+async def _a_restore(deployment, bot):
+    id = (await bot.propose("lost")).id
+    journal = await open_journal(deployment, QuorumStore())
+    await journal.submit(id, lambda docket: docket.record(docket.as_stored(id), entries.RestoreRecorded(id)))
 
 
 async def _some_messages(bot, admin):

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import msgspec
 from ayenay.client.client import Client
 from ayenay.client.credentials import Credentials
 from ayenay.client.home import Home, locate
+from ayenay.client.tls import read_ca
 from ayenay.core.names import check_name
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Enrolment
@@ -24,6 +26,15 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 _ROLES = click.Choice([role.value for role in Role])
 _out = click.option("--out", type=_FILE, help="Where to write the credentials. Default: the local stack's folder.")
 _public_key = click.option("--public-key", help="Keys made elsewhere with `member keygen`. No secret is made here.")
+
+
+def _broker_url(text: str) -> str:
+    if not all(re.fullmatch(r"(nats|tls|wss?)://[^\s@]+", url) for url in text.split(",")):
+        raise ValueError("must be the broker's URL, such as tls://ayenay.example:4222")
+    return text
+
+
+_url = click.option("--url", type=_broker_url, metavar="URL", help="The broker as the member reaches it, for its file.")
 
 
 @click.group()
@@ -42,38 +53,51 @@ def member() -> None:
 @click.option("--shadow", is_flag=True, help="On trial: its votes are recorded, and bind nothing.")
 @wait_for_a_vote
 @_out
+@_url
 @_public_key
-async def add(invocation: Invocation, name: str, out: Path | None, public_key: str | None, **traits: Any) -> None:
-    """Enrol NAME, and write its credentials file."""
+async def add(
+    invocation: Invocation, name: str, out: Path | None, url: str | None, public_key: str | None, **traits: Any
+) -> None:
+    """Enrol NAME, and write its credentials file.
+
+    Unless the deployment is a stack on loopback, the file of --out also holds the broker's URL and its CA.
+    """
     check_name("member", name)
     async with invocation.connect() as me:
         path = out or Home().creds_file(name)
         if not public_key and path.exists() and name not in {each.name for each in await me.members()}:
             raise Error(Code.CONFLICT, f"{path} exists, and will not be overwritten; name another file with --out")
-        await _issue(invocation, me, name, out, public_key, lambda keys: me.enrol(name, keys, **traits), "Enrolled")
+        url = url or (_public_url(me) if out else None)
+        await _issue(
+            invocation, me, name, out, url, public_key, lambda keys: me.enrol(name, keys, **traits), "Enrolled"
+        )
 
 
 @command(member)
 @click.argument("name")
 @wait_for_a_vote
 @_out
+@_url
 @_public_key
-async def rotate(invocation: Invocation, name: str, out: Path | None, public_key: str | None, wait: float) -> None:
+async def rotate(
+    invocation: Invocation, name: str, out: Path | None, url: str | None, public_key: str | None, wait: float
+) -> None:
     """Give NAME new keys. The old ones stop working; the votes that they signed stand."""
-    url, mine = locate(None, None, invocation.member)
+    broker, mine = locate(None, None, invocation.member)
     own = name == mine.name and not public_key
     if own and not (out or invocation.member) and (in_use := os.environ.get("AYENAY_CREDS")):
         out = Path(in_use).expanduser()
     did = "Rotated the keys of"
     try:
         async with invocation.connect() as me:
-            await _issue(invocation, me, name, out, public_key, lambda keys: me.rotate(name, keys, wait=wait), did)
+            url = url or (_public_url(me) if out and not out.exists() else None)
+            await _issue(invocation, me, name, out, url, public_key, lambda keys: me.rotate(name, keys, wait=wait), did)
     except Error as error:
         path = out or Home().creds_file(name)
         if not (own and error.code == Code.REVOKED and pending_file(path).exists()):
             raise
         secrets = Path(os.environ.get("AYENAY_SECRETS") or Home().secrets)
-        _tell(invocation, await finish_own_rotation(url, mine, path, secrets), path, did)
+        _tell(invocation, await finish_own_rotation(broker, mine, path, secrets), path, did)
 
 
 @command(member)
@@ -128,13 +152,24 @@ def keygen(invocation: Invocation, file: Path) -> None:
 @command(member, acts=False)
 @click.argument("file", type=_FILE)
 @click.argument("jwt")
-def join(invocation: Invocation, file: Path, jwt: str) -> None:
+@_url
+@click.option("--ca", type=_FILE, help="The broker's CA, for the file.")
+def join(invocation: Invocation, file: Path, jwt: str, url: str | None, ca: Path | None) -> None:
     """Complete FILE, made by `member keygen`, with the JWT that the admin got by enrolling its key."""
     credentials = Credentials.read(file).with_jwt("".join(jwt.split()))
+    credentials = credentials.reaching(url or credentials.url, read_ca(ca) if ca else credentials.ca)
     if Credentials.parse(credentials.text()).jwt is None:
         raise Error(Code.BAD_CREDENTIALS, "the JWT is incomplete; copy all of it")
     write_credentials(credentials, file)
     invocation.emit({"name": credentials.name, "creds": file}, lambda _: say(f"{file} now names {credentials.name}."))
+
+
+def _public_url(me: Client) -> str | None:
+    """The broker as another machine reaches it. A stack on loopback has no such URL."""
+    home = Home()
+    if home.endpoints_file.exists() and (local := home.endpoints()).nats == me.link.url:
+        return local.public_nats
+    return "".join(me.link.url.split())
 
 
 async def _issue(
@@ -142,6 +177,7 @@ async def _issue(
     me: Client,
     name: str,
     out: Path | None,
+    url: str | None,
     public_key: str | None,
     register: Callable[[Keys], Awaitable[Enrolment]],
     did: str,
@@ -152,7 +188,7 @@ async def _issue(
         _tell(invocation, await register(_parse_keys(public_key)), None, did)
     else:
         path = out or Home().creds_file(name)
-        _tell(invocation, await register_new_keys(me, name, path, register), path, did)
+        _tell(invocation, await register_new_keys(me, name, path, register, url), path, did)
 
 
 def _tell(invocation: Invocation, enrolment: Enrolment, path: Path | None, did: str) -> None:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 import msgspec
@@ -23,12 +23,14 @@ from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import print_fields, say
 from ayenay_services.local import stack
 from ayenay_services.local.agents import standing
+from ayenay_services.local.lan import HTTP_PORT, NATS_PORT, Lan, choose, recall
 from ayenay_services.local.processes import STOP_SIGNALS
 from ayenay_services.local.servers import programs_for
 from ayenay_services.platform.models.client import read_key
 from ayenay_services.platform.settings import Settings, load_settings
 
 _PATIENCE_S = 3
+_PORT = click.IntRange(1, 65535)
 
 Agents = dict[str, Problem | None]
 
@@ -38,6 +40,8 @@ class _Announcement(msgspec.Struct, omit_defaults=True):
     nats: str
     admin: str
     console: str
+    public_nats: str | None = None
+    public_http: str | None = None
     # Why each was not started, or None if it was.
     agents: Agents = {}
     ungated: list[Ungated] = []
@@ -78,10 +82,15 @@ def stoppable() -> Iterator[None]:
 @command(acts=False)
 @click.option("--detach", "-d", is_flag=True, help="Return once the stack answers, and leave it running.")
 @click.option("--config", type=click.Path(path_type=Path), envvar="AYENAY_CONFIG", help="The ayenay.toml to read.")
-def up(invocation: Invocation, detach: bool, config: Path | None) -> None:
-    """Start NATS, Postgres, Redis, the services and any agents, on loopback. All data is kept in AYENAY_HOME."""
+@click.option("--listen", metavar="ADDR", help="Open the broker and the gateway on this IP address, with TLS.")
+@click.option("--public-host", "host", metavar="NAME", help="What other machines call this one. Default: ADDR.")
+@click.option("--nats-port", type=_PORT, help=f"With --listen. Default: {NATS_PORT}.")
+@click.option("--http-port", type=_PORT, help=f"With --listen. Default: {HTTP_PORT}.")
+@click.option("--local", is_flag=True, help="Go back to loopback. Without it, an earlier --listen still holds.")
+def up(invocation: Invocation, detach: bool, config: Path | None, local: bool, **opening: Any) -> None:
+    """Start NATS, Postgres, Redis, the services and any agents. All data is kept in AYENAY_HOME."""
     home = Home()
-    settings = load_settings(config)
+    settings, lan = load_settings(config), _lan(home, local, opening)
     if settings.postgres or settings.redis or settings.secrets:
         invocation.note("`up` runs servers of its own. Those in your settings are for `ayenay serve`.")
     for agent in () if stack.is_running(home) else settings.agents.values():
@@ -89,10 +98,10 @@ def up(invocation: Invocation, detach: bool, config: Path | None) -> None:
     config = config and config.absolute()
     if detach:
         with stoppable():
-            agents = _detach(invocation, home, config)
+            agents = _detach(invocation, home, config, lan)
         _announce(invocation, home, settings, agents, "`ayenay down` stops it.")
         return
-    with stoppable(), stack.Stack(home, config) as running, suppress(KeyboardInterrupt):
+    with stoppable(), stack.Stack(home, config, lan=lan) as running, suppress(KeyboardInterrupt):
         _announce(invocation, home, settings, running.start_agents(settings.agents), "Ctrl-C stops it.")
         running.supervise(invocation.note)
 
@@ -104,8 +113,25 @@ def down(invocation: Invocation) -> None:
     invocation.emit({"stopped": stopped}, lambda _: say("Stopped." if stopped else "It was not running."))
 
 
-def _detach(invocation: Invocation, home: Home, config: Path | None) -> Agents:
+def _lan(home: Home, local: bool, opening: dict[str, Any]) -> Lan | None:
+    if all(value is None for value in opening.values()):
+        return None if local else recall(home)
+    if local:
+        raise click.UsageError("--local cannot go with --listen or its options")
+    return choose(recall(home), **opening)
+
+
+def _lan_options(lan: Lan | None) -> list[str]:
+    if lan is None:
+        return ["--local"]
+    ports = [f"--nats-port={lan.nats_port}", f"--http-port={lan.http_port}"]
+    return [f"--listen={lan.address}", f"--public-host={lan.host}", *ports]
+
+
+def _detach(invocation: Invocation, home: Home, config: Path | None, lan: Lan | None) -> Agents:
     if stack.is_running(home):
+        if lan != recall(home):
+            raise Error(Code.CONFLICT, "the stack is already running, and listens elsewhere; run `ayenay down` first")
         invocation.note("The stack is already running." + (" To change its settings, stop it first." if config else ""))
         asyncio.run(stack.wait_until_up(home))
         return {}
@@ -114,7 +140,7 @@ def _detach(invocation: Invocation, home: Home, config: Path | None) -> Agents:
     programs_for(home)
     with (home.logs / "up.log").open("ab") as log:
         supervisor = subprocess.Popen(
-            [*stack.AYENAY, "up", "--json", *(["--config", str(config)] if config else [])],
+            [*stack.AYENAY, "up", "--json", *_lan_options(lan), *(["--config", str(config)] if config else [])],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,
@@ -153,13 +179,17 @@ async def _ungated(invocation: Invocation, home: Home) -> list[Ungated]:
 def _announce(invocation: Invocation, home: Home, settings: Settings, agents: Agents, how_to_stop: str) -> None:
     endpoints = home.endpoints()
     facts = {"home": str(home.path), "nats": endpoints.nats, "admin": endpoints.admin}
-    facts["console"] = settings.public_url or str(endpoints.http)
+    facts["console"] = settings.public_url or endpoints.public_http or str(endpoints.http)
+    if endpoints.public_nats:
+        facts |= {"public_nats": endpoints.public_nats, "public_http": str(endpoints.public_http)}
     ungated = asyncio.run(_ungated(invocation, home))
 
     def for_people(_: object) -> None:
         say(f"ayenay is up. {how_to_stop}", fg="green")
         print_fields([*facts.items(), *((f"agent {name}", standing(problem)) for name, problem in agents.items())])
         say("`ayenay login` gives a link that signs you in to the console.", dim=True)
+        if endpoints.public_nats:
+            say("It is open to other machines. `member add NAME --out FILE` writes all that an agent there needs.")
         print_ungated(ungated)
 
     invocation.emit(_Announcement(**facts, agents=agents, ungated=ungated), for_people)

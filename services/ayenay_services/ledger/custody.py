@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from ayenay.core.directory import Directory
+from ayenay.core.procedures.record import Part
 from ayenay.wire.entries import AttachmentErased, LogKeyRotated, decode_entry
 from ayenay.wire.ledger import Erase, RotateLogKey
 from ayenay_services.ledger import rules
@@ -67,15 +68,17 @@ class Custody:
         # Before any part is named: the names of an open round's reasons would tell who has voted.
         rules.check_erasure(directory, sender, request.id, is_open)
         parts = rules.choose(parts, request.parts)
+        await self.remove(sender, request.id, parts)
+        return list(dict.fromkeys(part.name for part in parts))
 
+    async def remove(self, by: str, id: str, parts: Sequence[Part]) -> None:
         def step(held: Holdings) -> None:
-            rules.check_erasure(held.batch.directory, sender, request.id, request.id in held.open)
-            for event in rules.erase(sender, request.id, parts, held.attachments):
+            rules.check_erasure(held.batch.directory, by, id, id in held.open)
+            for event in rules.erase(by, id, parts, held.attachments):
                 held.batch.append(event)
                 held.attachments.remove((event.entry, event.digest))
 
-        await self._journal.submit(request.id, step)
-        return list(dict.fromkeys(part.name for part in parts))
+        await self._journal.submit(id, step)
 
     async def rotate(self, sender: str, _: RotateLogKey) -> str:
         self._keyring.reload()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ayenay.core.checkpoints import handover_text
 from ayenay.core.directory import Directory
-from ayenay.core.names import suggestion
+from ayenay.core.names import RETENTION, suggestion
 from ayenay.core.notes import Signer
 from ayenay.core.procedures.record import Part
 from ayenay.wire.entries import AttachmentErased, LogKeyRotated
@@ -23,7 +23,8 @@ def choose(parts: Sequence[Part], names: Collection[str]) -> list[Part]:
 
 
 def check_erasure(directory: Directory, by: str, id: str, is_open: bool) -> None:
-    directory.member_with(by, Role.ADMIN, to="erase")
+    if by != RETENTION:
+        directory.member_with(by, Role.ADMIN, to="erase")
     if is_open:
         raise Error(Code.WRONG_STATE, f"{id} has a vote, grant, undo or delivery open, which needs its text")
 

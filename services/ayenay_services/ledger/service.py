@@ -4,6 +4,7 @@ from ayenay_services.ledger.custody import Custody
 from ayenay_services.ledger.feed import Feed
 from ayenay_services.ledger.keyring import Keyring
 from ayenay_services.ledger.proofs import Proofs
+from ayenay_services.ledger.retention import Retention
 from ayenay_services.ledger.tree import Tree
 from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.database import Connection
@@ -23,4 +24,6 @@ async def wire_up(runtime: Runtime) -> None:
 
     tree.follower = await runtime.follow(integrate_and_publish, poll_s=_POLL_S)
     Proofs(runtime, tree, keyring)
-    Custody(runtime, keyring)
+    custody = Custody(runtime, keyring)
+    if keep := runtime.settings.keep_attachments:
+        Retention(runtime, custody, float(keep))

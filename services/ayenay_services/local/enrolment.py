@@ -6,6 +6,7 @@ from pathlib import Path
 import ayenay
 from ayenay.client.client import Client
 from ayenay.client.credentials import Credentials
+from ayenay.client.tls import is_secure
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Enrolment
 from ayenay.wire.words import Keys
@@ -14,9 +15,12 @@ from ayenay_services.platform.identity import Identity
 
 
 async def register_new_keys(
-    me: Client, name: str, path: Path, register: Callable[[Keys], Awaitable[Enrolment]]
+    me: Client, name: str, path: Path, register: Callable[[Keys], Awaitable[Enrolment]], url: str | None = None
 ) -> Enrolment:
-    """The seed is on disk before it is enrolled, so a run that loses its reply can be finished."""
+    """The seed is on disk before it is enrolled, so a run that loses its reply can be finished.
+
+    With `url`, the file says how to reach the broker. Without it, the file goes on saying what it did.
+    """
     if path.exists():
         held = Credentials.read(path)
         if held.name != name:
@@ -32,7 +36,7 @@ async def register_new_keys(
         if not (error.passing or error.code in (Code.REVOKED, Code.INTERNAL, Code.UNDECIDED)):
             pending.unlink()
         raise
-    _keep(credentials.with_jwt(enrolment.jwt), path)
+    _keep(credentials.with_jwt(enrolment.jwt).reaching(url, me.link.ca() if url and is_secure(url) else None), path)
     return enrolment
 
 
@@ -55,7 +59,7 @@ async def finish_own_rotation(url: str, old: Credentials, path: Path, secrets: P
     if authority is None or public_key(authority.member_signer) != old.issuer:
         raise refusal
     jwt = authority.member_jwt(old.name, new.keys.broker)
-    async with ayenay.connect(url, new.with_jwt(jwt)) as me:
+    async with ayenay.connect(url, new.with_jwt(jwt).reaching(None, old.ca)) as me:
         member = next((each for each in await me.members() if (each.name, each.keys) == (old.name, new.keys)), None)
     if member is None:
         raise refusal
@@ -68,6 +72,9 @@ def pending_file(path: Path) -> Path:
 
 
 def _keep(credentials: Credentials, path: Path) -> None:
+    if credentials.url is None and path.exists():
+        held = Credentials.read(path)
+        credentials = credentials.reaching(held.url, held.ca)
     write_credentials(credentials, path)
     pending_file(path).unlink()
 

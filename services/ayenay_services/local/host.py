@@ -15,6 +15,7 @@ from ayenay.client.serving import set_within
 from ayenay.wire.errors import Code, Error
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.metrics import Metrics
+from ayenay_services.platform.migrations import refuse_newer
 from ayenay_services.platform.monitor import Monitor
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.settings import Settings
@@ -74,6 +75,7 @@ async def serve(names: Collection[str], settings: Settings, metrics: Metrics | N
             # nats-py gives up after some errors from the broker. A deaf service must not look alive.
             if any(runtime.bus.link.nats.is_closed for runtime in runtimes):
                 raise Error(Code.UNAVAILABLE, "the broker closed a service's connection for good")
+            refuse_newer(max(runtime.schema for runtime in runtimes))
             await set_within(stop, 1)
         monitor.draining = True
         log.info("draining")

@@ -13,6 +13,7 @@ import psutil
 from ayenay.client.credentials import write_private
 from ayenay.client.home import Home
 from ayenay.wire.errors import Code, Error
+from ayenay_services.local.lan import Lan, host_port
 from ayenay_services.local.processes import Processes
 from ayenay_services.local.programs import Programs, as_postgres, find_programs, postgres_user
 from ayenay_services.local.provision import Root
@@ -29,7 +30,8 @@ def programs_for(home: Home) -> Programs:
 
 
 class Servers:
-    def __init__(self, home: Home, root: Root, processes: Processes) -> None:
+    def __init__(self, home: Home, root: Root, processes: Processes, lan: Lan | None) -> None:
+        self._lan = lan
         self._home = home
         self._root = root
         self._processes = processes
@@ -41,7 +43,10 @@ class Servers:
         {"nats": self._start_nats, "postgres": self._start_postgres, "redis": self._start_redis}[name](folder, port)
 
     def _start_nats(self, folder: Path, port: int) -> None:
-        write_private(folder / "nats.conf", self._root.broker_config(f"{HOST}:{port}", Path("accounts")).encode())
+        listen, tls = f"{HOST}:{port}", None
+        if self._lan:
+            listen, tls = host_port(self._lan.address, port), (Path("../tls/server.pem"), Path("../tls/server.key"))
+        write_private(folder / "nats.conf", self._root.broker_config(listen, Path("accounts"), tls).encode())
         # One thread is ample here, and waking a second for each message costs more than it saves.
         environment = {"GOMAXPROCS": "1", **os.environ}
         self._processes.start(

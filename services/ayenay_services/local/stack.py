@@ -21,14 +21,16 @@ import msgspec
 from ayenay.client.credentials import Credentials, write_private
 from ayenay.client.home import Endpoints, Home
 from ayenay.client.link import Link
+from ayenay.client.tls import read_ca
 from ayenay.wire.errors import Code, Error, Problem
 from ayenay_services.local.agents import admit, may_clear_up, standing
 from ayenay_services.local.catalog import SERVICES
+from ayenay_services.local.lan import Lan, host_port, remember
 from ayenay_services.local.processes import SUPERVISOR, Processes
 from ayenay_services.local.provision import Root, provision, read_root
 from ayenay_services.local.servers import DATABASE_OWNER, HOST, Servers
 from ayenay_services.platform.migrations import migrate
-from ayenay_services.platform.settings import Agent
+from ayenay_services.platform.settings import Agent, load_settings
 
 SERVERS = ("nats", "postgres", "redis")
 AYENAY = (sys.executable, "-P", "-m", "ayenay_services.cli")
@@ -43,8 +45,19 @@ _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.25, 8.0
 
 
 class Stack:
-    def __init__(self, home: Home, config: Path | None = None, services: Sequence[str] = tuple(SERVICES)) -> None:
+    def __init__(
+        self,
+        home: Home,
+        config: Path | None = None,
+        services: Sequence[str] = tuple(SERVICES),
+        *,
+        lan: Lan | None = None,
+        migrating: bool = True,
+    ) -> None:
+        """With no services it is up for upkeep: it stays on loopback, and what the home says of the LAN is kept."""
         self._services = services
+        self._lan = lan
+        self._migrating = migrating
         self.home = home
         self.processes = Processes(home)
         self._config = config
@@ -126,6 +139,7 @@ class Stack:
         if name.startswith(_AGENT):
             member = name.removeprefix(_AGENT)
             own = {"AYENAY_URL": self.endpoints.nats, "AYENAY_CREDS": str(self.home.creds_file(member))}
+            own |= {"AYENAY_CA": str(self.home.ca_file())} if self._lan else {}
             self.processes.start(name, [*AYENAY, "agent", member, *options], env=os.environ | own)
             return
         self.processes.start(
@@ -134,12 +148,21 @@ class Stack:
 
     def service_environment(self) -> dict[str, str]:
         """The database's URL has no password: each service brings its own."""
-        return {
+        environment = {
             "AYENAY_URL": self.endpoints.nats,
             "AYENAY_POSTGRES": f"postgresql://{HOST}:{self._ports['postgres']}/ayenay",
             "AYENAY_REDIS": self.endpoints.redis,
             "AYENAY_HTTP": str(self.endpoints.http),
             "AYENAY_SECRETS": str(self.home.secrets),
+        }
+        if self._lan is None:
+            return environment
+        return environment | {
+            "AYENAY_HTTP": f"https://{host_port(self._lan.address, self._lan.http_port)}",
+            "AYENAY_PUBLIC_URL": self._public_url,
+            "AYENAY_CA": str(self.home.ca_file()),
+            "AYENAY_TLS_CERT": str(self.home.tls / "server.pem"),
+            "AYENAY_TLS_KEY": str(self.home.tls / "server.key"),
         }
 
     def _start(self) -> None:
@@ -147,9 +170,13 @@ class Stack:
         self.processes.stop_all()
         self.processes.mark(SUPERVISOR, os.getpid())
         self.root = _provision(self.home)
-        self._servers = Servers(self.home, self.root, self.processes)
-        self._ports = _choose_ports(self.home)
+        self._servers = Servers(self.home, self.root, self.processes, self._lan)
+        self._ports = _choose_ports(self.home, self._lan)
         self.endpoints = _endpoints(self.root, self._ports)
+        if self._lan:
+            self._open_to(self._lan)
+        if self._services:
+            remember(self.home, self._lan)
         write_private(self.home.endpoints_file, msgspec.json.format(msgspec.json.encode(self.endpoints)))
         for name in SERVERS:
             self.launch(name)
@@ -157,7 +184,22 @@ class Stack:
         self._wait_for(self._knock)
         if self._services:
             self.launch("services")
-            self._wait_for(lambda: ping(self.endpoints.nats, self.root, self._services))
+            self._wait_for(lambda: ping(self.endpoints.nats, self.root, self._services, ca=self.home.ca_file()))
+
+    def _open_to(self, lan: Lan) -> None:
+        """Only the broker and the gateway leave loopback, and only with TLS."""
+        from ayenay_services.local.certificates import issue
+
+        lan.check_ports()
+        issue(self.home.tls, [lan.host, lan.from_here, "localhost", HOST])
+        self._public_url = load_settings(self._config).public_url or f"https://{host_port(lan.host, lan.http_port)}"
+        self.endpoints = msgspec.structs.replace(
+            self.endpoints,
+            nats=f"tls://{host_port(lan.from_here, lan.nats_port)}",
+            http=f"https://{host_port(lan.from_here, lan.http_port)}",
+            public_nats=f"tls://{host_port(lan.host, lan.nats_port)}",
+            public_http=self._public_url,
+        )
 
     async def _prepare_database(self) -> None:
         db = await asyncpg.connect(self.endpoints.postgres, database="postgres")
@@ -166,11 +208,12 @@ class Stack:
                 await db.execute("CREATE DATABASE ayenay")
         finally:
             await db.close()
-        await migrate(self.endpoints.postgres, self.root.database_passwords())
+        if self._migrating:
+            await migrate(self.endpoints.postgres, self.root.database_passwords())
 
     async def _knock(self) -> None:
-        for name in ("nats", "redis"):
-            socket.create_connection((HOST, self._ports[name]), timeout=1).close()
+        for name, host in (("nats", self._lan.from_here if self._lan else HOST), ("redis", HOST)):
+            socket.create_connection((host, self._ports[name]), timeout=1).close()
 
     def _wait_for(self, step: Callable[[], Awaitable[None]]) -> None:
         async def keep_trying() -> None:
@@ -197,9 +240,12 @@ class Stack:
         asyncio.run(keep_trying())
 
 
-async def ping(url: str, root: Root, services: Sequence[str] = tuple(SERVICES), timeout_s: float = 0.3) -> None:
+async def ping(
+    url: str, root: Root, services: Sequence[str] = tuple(SERVICES), timeout_s: float = 0.3, ca: Path | None = None
+) -> None:
     """Raises unless every service answers. It asks as a service, since any member may have been revoked."""
-    link = await Link(url, Credentials.parse(root.identity("roster").creds), timeout_s).open()
+    credentials = Credentials.parse(root.identity("roster").creds).reaching(None, read_ca(ca) if ca else None)
+    link = await Link(url, credentials, timeout_s).open()
     try:
         for service in services:
             await link.ping(service)
@@ -223,7 +269,7 @@ async def wait_until_up(home: Home) -> None:
     while is_running(home) and time.monotonic() < give_up_at:
         if "services" in Processes(home).marks():
             with suppress(Error):
-                return await ping(home.endpoints().nats, read_root(home.secrets))
+                return await ping(home.endpoints().nats, read_root(home.secrets), ca=home.ca_file())
         await asyncio.sleep(_WATCH_S)
     raise Error(Code.STACK_FAILED, f"the stack does not answer; see {home.logs}")
 
@@ -266,11 +312,11 @@ def _endpoints(root: Root, ports: dict[str, int]) -> Endpoints:
     )
 
 
-def _choose_ports(home: Home) -> dict[str, int]:
+def _choose_ports(home: Home, lan: Lan | None) -> dict[str, int]:
     """The same as last time if they are free, so that running agents find the stack again."""
     last = home.endpoints() if home.endpoints_file.exists() else None
-    ports: dict[str, int] = {}
-    for name in (*SERVERS, "http"):
+    ports = {"nats": lan.nats_port, "http": lan.http_port} if lan else {}
+    for name in [name for name in (*SERVERS, "http") if name not in ports]:
         port = urlsplit(getattr(last, name) or "").port if last else None
         while port is None or port in ports.values() or not _is_free(port):
             port = random.SystemRandom().choice(_PORTS)

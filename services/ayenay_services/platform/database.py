@@ -74,7 +74,7 @@ def _verifying(url: str, ca: str | None) -> ssl.SSLContext | None:
 class Database:
     """A bounded pool. `async with database.connection() as db` borrows from it."""
 
-    def __init__(self, url: str, user: str, password: str, size: int, ca: str | None = None) -> None:
+    def __init__(self, url: str, user: str | None, password: str | None, size: int, ca: str | None = None) -> None:
         self._pool = asyncpg.create_pool(
             url,
             connect=partial(connect, ca=ca),

@@ -26,11 +26,11 @@ from ayenay_services.platform import statements
 from ayenay_services.platform.batch import VIA, Batch
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
+from ayenay_services.platform.migrations import APPLIED, LOCK, refuse_newer
 from ayenay_services.platform.statements import Piece
 
 log = structlog.get_logger()
 
-LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'ayenay')})"
 _BATCH_COMMANDS = 128
 _TAKE_TURNS_S = 1.0
 
@@ -40,6 +40,7 @@ _HEAD: list[Piece] = [
     ("(SELECT coalesce(max(seq) + 1, 0) FROM journal.entries)", ()),
     (NOW, ()),
     ("(SELECT seq FROM journal.revision)", ()),
+    (f"({APPLIED})", ()),
 ]
 _LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)
 
@@ -149,7 +150,9 @@ class Journal(Generic[Want, State]):
         while True:
             directory, known = self._directories.latest, self._directories.revision
             sql, values = statements.select([*_HEAD, *self._store.to_load(wants, directory)])
-            [(seq, now, revision, *loaded)] = await db.fetch(sql, *values)
+            [(seq, now, revision, schema, *loaded)] = await db.fetch(sql, *values)
+            # The caller tries again, and finds a replica of the newer release.
+            refuse_newer(schema, Code.UNAVAILABLE)
             if revision == known:
                 return Batch(seq, now, directory), loaded
             await self._directories.reload(db)

@@ -1,14 +1,21 @@
 """Numbered SQL migrations, and the least-privilege role of each service."""
 
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 
 import asyncpg
 
+from ayenay.wire.entries import DeploymentFounded, decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform.database import Connection, Session, connect
 from ayenay_services.platform.identity import database_role
-from ayenay_services.platform.journal import LOCK
+
+# The journal's lock, which a migration takes too.
+LOCK = f"SELECT pg_advisory_xact_lock({int.from_bytes(b'ayenay')})"
+APPLIED = "SELECT coalesce(max(number), 0) FROM public.migrations"
+# While this table exists, the database may hold grants that have already run.
+RESTORING = "public.ayenay_restoring"
 
 # They are set on the role, where they cost no round trip and hold behind a pooler.
 _ROLE_SETTINGS = {
@@ -24,6 +31,7 @@ _ROLE_SETTINGS = {
 }
 
 
+@cache
 def _scripts() -> dict[int, str]:
     folder = files("ayenay_services") / "migrations"
     scripts = sorted((int(each.name[:4]), each.read_text()) for each in folder.iterdir() if each.name.endswith(".sql"))
@@ -38,10 +46,10 @@ async def migrate(owner_url: str, passwords: Mapping[str, str]) -> None:
     try:
         async with db.transaction():
             await db.execute(LOCK)
-            await _make_roles(db, passwords)
+            await make_roles(db, passwords)
             await db.execute("CREATE TABLE IF NOT EXISTS public.migrations (number integer PRIMARY KEY)")
-            applied, scripts = await _applied(db), _scripts()
-            _refuse_newer(applied, max(scripts))
+            applied, scripts = await applied_schema(db), _scripts()
+            refuse_newer(applied)
             for number in range(applied + 1, max(scripts) + 1):
                 await db.execute(scripts[number])
                 await db.execute("INSERT INTO public.migrations VALUES ($1)", number)
@@ -49,27 +57,37 @@ async def migrate(owner_url: str, passwords: Mapping[str, str]) -> None:
         await db.close()
 
 
+async def check_deployment(db: Connection | Session, deployment: str) -> None:
+    first = await db.fetchval("SELECT body FROM journal.entries WHERE seq = 0")
+    if first and decode_entry(first).event != DeploymentFounded(deployment):
+        raise Error(Code.BAD_SETTINGS, "the database belongs to another deployment than these secrets do")
+
+
 async def check_schema(db: Connection) -> None:
+    if await db.fetchval(f"SELECT to_regclass('{RESTORING}') IS NOT NULL"):
+        raise Error(
+            Code.BAD_SETTINGS, "a restore of this database has not finished: repeat it, or run `ayenay recover`"
+        )
     try:
-        applied = await _applied(db)
+        applied = await applied_schema(db)
     except asyncpg.UndefinedTableError:
         applied = 0
     known = max(_scripts())
-    _refuse_newer(applied, known)
+    refuse_newer(applied)
     if applied < known:
         raise Error(Code.BAD_SETTINGS, f"the schema is at {applied} and must be at {known}: `ayenay up` migrates it")
 
 
-async def _applied(db: Connection | Session) -> int:
-    return int(await db.fetchval("SELECT coalesce(max(number), 0) FROM public.migrations"))
+async def applied_schema(db: Connection | Session) -> int:
+    return int(await db.fetchval(APPLIED))
 
 
-def _refuse_newer(applied: int, known: int) -> None:
-    if applied > known:
-        raise Error(Code.BAD_SETTINGS, f"the schema is at {applied}, newer than the {known} that this ayenay knows")
+def refuse_newer(applied: int, code: Code = Code.BAD_SETTINGS) -> None:
+    if applied > (known := max(_scripts())):
+        raise Error(code, f"the schema is at {applied}, newer than the {known} that this ayenay knows")
 
 
-async def _make_roles(db: Session, passwords: Mapping[str, str]) -> None:
+async def make_roles(db: Session, passwords: Mapping[str, str]) -> None:
     existing = {row[0] for row in await db.fetch("SELECT rolname FROM pg_roles")}
     if "ayenay_service" not in existing:
         await db.execute("CREATE ROLE ayenay_service")

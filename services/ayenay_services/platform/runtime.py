@@ -17,12 +17,11 @@ from ayenay.client.serving import set_within
 from ayenay.client.tls import read_ca
 from ayenay.core.directory import Directory
 from ayenay.wire import subjects
-from ayenay.wire.entries import DeploymentFounded, Event, decode_entry
-from ayenay.wire.errors import Code, Error
+from ayenay.wire.entries import Event
+from ayenay.wire.errors import Error
 from ayenay.wire.request import Inspect, Inspection, Ping, Pong
 from ayenay.wire.words import Role
 from ayenay_services.platform import rates
-from ayenay_services.platform.batch import read_entries
 from ayenay_services.platform.bus import Bus
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
@@ -32,13 +31,14 @@ from ayenay_services.platform.identity import Identity, database_role
 from ayenay_services.platform.inspection import Inspector
 from ayenay_services.platform.journal import Journal, Result, State, Store, Want
 from ayenay_services.platform.metrics import Gauge, Metrics, Reading
-from ayenay_services.platform.migrations import check_schema
+from ayenay_services.platform.migrations import applied_schema, check_deployment, check_schema
 from ayenay_services.platform.redis import check_certificate, open_redis
 from ayenay_services.platform.settings import Settings
 
 log = structlog.get_logger()
 
 _READ_CONNECTIONS = 4
+_WATCH_SCHEMA_S = 2
 _GAUGE_EVERY_S = 5
 _BATCH = {"db.system.name": "postgresql", "db.collection.name": "journal.entries", "db.query.summary": "journal batch"}
 
@@ -58,6 +58,8 @@ class Runtime:
         self.bus = Bus(self.link(self.identity.creds), service, self._rates, metrics)
         self._login = (str(settings.postgres), database_role(service), self.identity.database_password)
         self._directories = Directories()
+        # The number of the last migration, as lately seen.
+        self.schema = 0
 
     async def start(self, wire_up: Callable[["Runtime"], Awaitable[None]]) -> None:
         """`wire_up` adds the service's routes and timers. Closing `exits` drains and stops it."""
@@ -67,8 +69,9 @@ class Runtime:
         self.reads, self._writes = await self._database(_READ_CONNECTIONS), await self._database(1)
         async with self.reads.connection() as db:
             await check_schema(db)
-            await self._check_deployment(db)
+            await check_deployment(db, self.identity.deployment)
         self.exits.push_async_callback((await self.bus.link.open()).close)
+        self.every(_WATCH_SCHEMA_S, self._watch_schema)
         self.every(rates.SHARE_EVERY_S, self._rates.share)
         self.bus.route(Ping, self._ping, f"{self._service}.ping")
         self._be_observable()
@@ -166,10 +169,9 @@ class Runtime:
         async with self.reads.connection() as db:
             return Pong(__version__, await db.fetchval("SELECT now()"))
 
-    async def _check_deployment(self, db: Connection) -> None:
-        first = (await read_entries(db, [0])).get(0)
-        if first and decode_entry(first).event != DeploymentFounded(self.identity.deployment):
-            raise Error(Code.BAD_SETTINGS, "the database belongs to another deployment than these secrets do")
+    async def _watch_schema(self) -> None:
+        async with self.reads.connection() as db:
+            self.schema = await applied_schema(db)
 
 
 class _TracedJournal(Journal[Want, State]):

@@ -166,6 +166,8 @@ class Settings(Struct, frozen=True):
     ca: Path | None = None
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    # How long a closed record keeps its free text. By default, for ever.
+    keep_attachments: Duration | None = None
     log_level: LogLevel = LogLevel.INFO
     # Where /livez, /readyz and /metrics are served, as HOST:PORT.
     monitor: str | None = None
@@ -204,6 +206,7 @@ _FROM_ENVIRONMENT = (
     "ca",
     "tls_cert",
     "tls_key",
+    "keep_attachments",
     "log_level",
     "monitor",
 )

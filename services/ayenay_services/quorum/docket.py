@@ -71,9 +71,12 @@ class Docket:
 
     def case(self, id: str) -> Case:
         """A case, brought up to the present. No rule depends on a timer having fired."""
+        return self._catch_up(self.as_stored(id))
+
+    def as_stored(self, id: str) -> Case:
         if id not in self._cases:
             raise no_such_decision(id)
-        return self._catch_up(self._cases[id])
+        return self._cases[id]
 
     def earlier(self, arrival: Arrival) -> Case | None:
         if case := self._earlier.get(arrival.key):

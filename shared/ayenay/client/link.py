@@ -60,11 +60,10 @@ class Link:
 
     async def open(self) -> Self:
         """Raises at once if the broker does not answer."""
-        secure = any(url.startswith(("tls://", "wss://")) for url in self._urls)
         try:
             await self.nats.connect(
                 self._urls,
-                tls=tls.trusting(self.ca()) if secure else None,
+                tls=tls.trusting(self.ca()) if tls.is_secure(self.url) else None,
                 name=self.name,
                 user_credentials=nats.aio.client.RawCredentials(self.credentials.text()),
                 inbox_prefix=subjects.replies(self.name).removesuffix("."),

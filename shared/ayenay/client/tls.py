@@ -12,6 +12,10 @@ _WRONG_HOST = (62, 64)
 _WRONG_TIME = (9, 10)
 
 
+def is_secure(broker_urls: str) -> bool:
+    return any(url.strip().startswith(("tls://", "wss://")) for url in broker_urls.split(","))
+
+
 def read_ca(path: Path | None = None) -> str | None:
     """The certificates in this PEM file, or else in the one that AYENAY_CA names."""
     if not (named := path or os.environ.get("AYENAY_CA")):

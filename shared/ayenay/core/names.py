@@ -15,6 +15,8 @@ TRIGGER = "_trigger"
 RATIFIER = "_ratifier"
 INTENT = "_intent"
 GATEWAY = "_gateway"
+# In whose name the ledger service erases what has grown too old.
+RETENTION = "_retention"
 ACTION = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]{0,199}")
 
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ayenay.core import signing, values
 from ayenay.core.directory import Change, Directory, with_weights
 from ayenay.core.governance import grant_needed
+from ayenay.core.names import RETENTION
 from ayenay.core.procedures import admission
 from ayenay.core.procedures.grants import ReadArgs, undermined
 from ayenay.core.procedures.hindsight import check_hindsight, check_judge
@@ -93,6 +94,9 @@ class Replay:
                 self._erase(entry, event)
             elif isinstance(event, entries.HindsightGiven):
                 self._judge(event)
+            elif isinstance(event, entries.RestoreRecorded):
+                # It comes before whatever the clock demands, since the lost history may have got there first.
+                self._kept(event).proposal.apply(entry)
             elif isinstance(event, ProposalEvent):
                 self._advance(entry, event, texts)
             else:
@@ -272,7 +276,7 @@ class Replay:
         self.totals.attested += signed.attested
 
     def _erase(self, entry: Entry, erasure: entries.AttachmentErased) -> None:
-        if self._whole:
+        if self._whole and erasure.by != RETENTION:
             self.directory.member_with(erasure.by, Role.ADMIN, to="erase")
         place, names = (erasure.entry, erasure.digest), []
         if (record := self._missing.pop(place, None)) and record.id == erasure.id:

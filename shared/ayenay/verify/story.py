@@ -103,6 +103,8 @@ def _life(event: AnyEvent, proposal: Proposal, quoted: Quoted) -> str | None:
             return "The grant expired unused."
         case entries.GrantClaimed():
             return f"{event.member} claimed the grant."
+        case entries.RestoreRecorded():
+            return "The database was restored while it was open, so it was unknown what had become of it."
         case entries.LeaseLapsed():
             return "The executor went silent, so it was unknown whether the action had run."
         case entries.OutcomeReported():

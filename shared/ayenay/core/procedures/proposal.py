@@ -3,6 +3,8 @@
 from datetime import datetime, timedelta
 from typing import Self
 
+from msgspec.structs import replace
+
 from ayenay.core.procedures.record import Part, Record
 from ayenay.core.procedures.rounds import ADVISORY, Cast, Round
 from ayenay.core.procedures.states import FOLLOWS, GRANTED
@@ -53,6 +55,8 @@ class Proposal(Record, omit_defaults=True):
                 self._end(State.WITHDRAWN, f"withdrawn by {event.by}")
             case entries.GrantExpired():
                 self._end(State.EXPIRED, event.why)
+            case entries.RestoreRecorded():
+                self._apply_restore(entry)
             case _:
                 self._apply_execution(entry)
                 self._apply_exception(entry)
@@ -80,6 +84,24 @@ class Proposal(Record, omit_defaults=True):
         # A date given on being asked again is kept, but brings nothing back, or the asking might never end.
         if vote.review_at is not None and not vote.shadow and round.purpose is not Purpose.REVISIT:
             self.review_dates[vote.member] = vote.review_at
+
+    def _apply_restore(self, entry: Entry) -> None:
+        """It never leads to a grant. An unspent one is taken as claimed, by an executor that then went silent."""
+        if not self.at_risk_in_a_restore:
+            raise Error(
+                Code.WRONG_STATE, f"a restore changes nothing for one that is {self.state} and {self.execution}"
+            )
+        self.restored = True
+        if self.execution is not Execution.UNCLAIMED:
+            return
+        # An intent with no performer has nobody to whom an outcome could be put down.
+        has_executor = not self.opened.automatic and (self.performer or not self.opened.intent)
+        if self.unspent and has_executor:
+            self._apply_execution(replace(entry, event=entries.GrantClaimed(self.id, self.executor, "", 0)))
+            self._apply_execution(replace(entry, event=entries.LeaseLapsed(self.id)))
+        else:
+            state = State.REJECTED if self.state is State.REJECTED else State.EXPIRED
+            self._end(state, "the database was restored from a time when it was open; it may have run since")
 
     def _apply_execution(self, entry: Entry) -> None:
         match event := entry.event:

@@ -58,6 +58,8 @@ class Record(Struct, omit_defaults=True, dict=True):
     undo: UndoState | None = None
     undo_claim: str | None = None
     undo_end: entries.UndoEnded | None = None
+    # A restore lost some of its history, in which its action or its undo may have run.
+    restored: bool = False
 
     amended_by: str | None = None
     appeals: list[entries.AppealFiled] = []
@@ -91,6 +93,16 @@ class Record(Struct, omit_defaults=True, dict=True):
     @property
     def unspent(self) -> bool:
         return self.state in GRANTED and self.execution is Execution.UNCLAIMED
+
+    @property
+    def at_risk_in_a_restore(self) -> bool:
+        """Whether its action or its undo could yet be claimed, and so might be for the second time."""
+        if self.execution is Execution.UNCLAIMED:
+            return self.live
+        may_come_due = self.ratification in UNDER_REVIEW or (
+            self.ratification is Ratification.REJECTED and self.execution in RUNNING
+        )
+        return not self.restored and (may_come_due or self.undo in (UndoState.DUE, UndoState.OFFERED))
 
     @property
     def under_appeal(self) -> bool:

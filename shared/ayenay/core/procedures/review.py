@@ -72,6 +72,8 @@ def undo_ending(proposal: Proposal, now: datetime) -> UndoEnded | None:
         return UndoEnded(proposal.id, UndoState.IMPOSSIBLE, why="the proposal declared no undo")
     if proposal.undo is UndoState.DUE and opened.undo_class is Class.CRITICAL:
         return UndoEnded(proposal.id, UndoState.IMPOSSIBLE, why="its undo is critical, and needs a vote of its own")
+    if proposal.restored and proposal.undo in (UndoState.DUE, UndoState.OFFERED):
+        return UndoEnded(proposal.id, UndoState.UNKNOWN, why="it may have run before the database was restored")
     if proposal.due_at is None or now < proposal.due_at:
         return None
     if proposal.undo is UndoState.OFFERED:

@@ -45,6 +45,7 @@ FOLLOWS: dict[type[entries.Event], After] = {
     entries.GrantClaimed: After(GRANTED, _UNCLAIMED),
     entries.LeaseRenewed: After(GRANTED, {Execution.CLAIMED}),
     entries.LeaseLapsed: After(GRANTED, {Execution.CLAIMED}),
+    entries.RestoreRecorded: After(),
     entries.OutcomeReported: After(GRANTED, RUNNING),
     entries.SelfReviewed: After({State.PENDING}),
     entries.ProposalDeferred: After({State.PENDING}),

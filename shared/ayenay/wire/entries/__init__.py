@@ -50,6 +50,7 @@ from ayenay.wire.entries.proposals import (
     ProposalEscalated,
     ProposalOpened,
     ProposalWithdrawn,
+    RestoreRecorded,
     VerdictReached,
     VoteCast,
 )
@@ -107,6 +108,7 @@ AnyEvent = (
     | GrantClaimed
     | LeaseRenewed
     | LeaseLapsed
+    | RestoreRecorded
     | OutcomeReported
     | AttachmentErased
     | LogKeyRotated

@@ -138,6 +138,10 @@ class LeaseLapsed(ProposalEvent, frozen=True):
     pass
 
 
+class RestoreRecorded(ProposalEvent, frozen=True):
+    """The database was restored while this was open, so whatever became of it afterwards is lost."""
+
+
 class OutcomeReported(ProposalEvent, frozen=True):
     by: str
     outcome: Execution

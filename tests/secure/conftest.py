@@ -1,0 +1,3 @@
+from tests.local.conftest import fresh
+
+__all__ = ["fresh"]
