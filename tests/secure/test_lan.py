@@ -74,7 +74,8 @@ async def test_one_file_is_all_that_an_agent_on_another_machine_needs(machines, 
     started = await here("up", "-d", "--listen", SERVER)
     assert started.json.get("public_nats") == f"tls://{SERVER}:4222", started
     assert beyond_loopback(fresh) == {4222, 8443}
-    assert (await here("member", "add", "bot", "--out", creds)).code == 0
+    added = await here("member", "add", "bot", "--out", creds)
+    assert (added.code, added.err) == (0, "")
     assert (await there("member", "rotate", "bot")).code == 0
     assert Credentials.read(creds).url == f"tls://{SERVER}:4222"
     page = f"{started.json['public_http']}/openapi.json"

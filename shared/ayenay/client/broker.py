@@ -48,6 +48,12 @@ class Broker(nats.aio.client.Client):
         self._receivers[subscription._id] = receiver
         return subscription
 
+    async def _process_connect_init(self) -> None:
+        await super()._process_connect_init()
+        if self._transport_encrypted and (writer := getattr(self._transport, "_io_writer", None)):
+            # nats-py starts TLS without telling its stream, and asyncio would log a warning at each close.
+            writer._protocol._over_ssl = True
+
     async def _process_msg(self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes) -> None:
         try:
             if (receiver := self._receivers.get(sid)) and sid in self._subs:
