@@ -5,9 +5,12 @@ from redis.asyncio import Redis
 
 from ayenay import Credentials
 from ayenay.client.link import Link
+from ayenay.core.signing import LOGIN_STATEMENT
 from ayenay.wire import subjects
 from ayenay.wire.console import MakeLoginLink
 from ayenay.wire.errors import Code
+from ayenay.wire.roster import RotateKeys
+from ayenay_services.cli.login import ask_for_link
 from ayenay_services.gateway.console.router import PAGES
 from ayenay_services.gateway.console.site import own_page
 from ayenay_services.platform.identity import Identity
@@ -35,7 +38,18 @@ async def test_the_gateway_cannot_ask_for_a_link_in_a_members_name(office):
     link = await Link(office.deployment.url, credentials).open()
     office.deployment.exits.push_async_callback(link.close)
     with refused(Code.FORBIDDEN, "own credentials"):
-        await link.call_at(subjects.via_gateway("cedar", MakeLoginLink.verb), MakeLoginLink(), 60)
+        await link.call_at(subjects.via_gateway("cedar", MakeLoginLink.verb), MakeLoginLink(bytes(64)), 60)
+
+
+async def test_keys_that_have_been_rotated_away_make_no_link(office):
+    signature, new = office.cedar.link.credentials.ballot_key.sign(LOGIN_STATEMENT).signature, Credentials.generate()
+    await office.cedar.link.call(MakeLoginLink(signature))
+    enrolment = await office.deployment.admin.link.call(RotateKeys("cedar", new.keys))
+    link = await Link(office.deployment.url, new.with_jwt(enrolment.jwt)).open()
+    office.deployment.exits.push_async_callback(link.close)
+    with refused(Code.BAD_SIGNATURE, "current ballot key"):
+        await link.call(MakeLoginLink(signature))
+    assert (await ask_for_link(link)).member == "cedar"
 
 
 async def test_redis_holds_no_token_and_lets_each_expire(office):

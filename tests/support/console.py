@@ -10,7 +10,7 @@ from html.parser import HTMLParser
 import httpx2
 import pytest
 
-from ayenay.wire.console import MakeLoginLink
+from ayenay_services.cli.login import ask_for_link
 
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 860}
 _OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -43,7 +43,7 @@ def words(page):
 
 
 async def login_link(member):
-    return (await member.link.call(MakeLoginLink())).url
+    return (await ask_for_link(member.link)).url
 
 
 class Visitor(httpx2.AsyncClient):

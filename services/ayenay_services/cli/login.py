@@ -1,16 +1,22 @@
 """`login`."""
 
+from ayenay.client.link import Link
+from ayenay.core.signing import LOGIN_STATEMENT
 from ayenay.wire.console import LoginLink, MakeLoginLink
 from ayenay_services.cli.describe import when
 from ayenay_services.cli.invocation import Invocation, command
 from ayenay_services.cli.terminal import say
 
 
+async def ask_for_link(link: Link) -> LoginLink:
+    return await link.call(MakeLoginLink(link.credentials.ballot_key.sign(LOGIN_STATEMENT).signature))
+
+
 @command()
 async def login(invocation: Invocation) -> None:
     """Print a link that signs you in to the console, once. Only people can sign in."""
     async with invocation.connect() as me:
-        link = await me.link.call(MakeLoginLink())
+        link = await ask_for_link(me.link)
 
     def for_people(link: LoginLink) -> None:
         say(link.url)

@@ -11,6 +11,8 @@ from nacl.signing import SigningKey
 from ayenay.wire.words import Attachment
 
 _BALLOT_KEY_LABEL = b"ayenay ballot key v1"
+# A signature of this shows which of its keys a member holds. The broker shows who sent it.
+LOGIN_STATEMENT = b"ayenay login v1\n"
 
 
 def attach(*texts: str | None) -> tuple[list[str | None], dict[str, Attachment]]:

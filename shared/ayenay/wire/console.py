@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from ayenay.wire.request import Request
+from ayenay.wire.words import Signature
 
 
 class LoginLink(Struct, frozen=True):
@@ -19,3 +20,4 @@ class MakeLoginLink(Request[LoginLink], frozen=True):
     """For a person, with their own credentials."""
 
     verb = "gateway.login"
+    signature: Signature

@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 from redis.exceptions import RedisError
 
+from ayenay.core import signing
 from ayenay.wire.console import LoginLink, MakeLoginLink
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Kind, Member
@@ -60,11 +61,14 @@ class Sessions:
             member = directory.members.get(holder.member)
         return member if member and not member.revoked and member.keys.broker == holder.key else None
 
-    async def _make_link(self, sender: str, _: MakeLoginLink) -> LoginLink:
+    async def _make_link(self, sender: str, request: MakeLoginLink) -> LoginLink:
         if VIA.get():
             # The session would outlive the token that had asked for it.
             raise Error(Code.FORBIDDEN, "a sign-in link takes the member's own credentials; run `ayenay login`")
         person, address = await self.person(sender), self._runtime.settings.console
+        # The broker shuts retired keys out only some time after a rotation.
+        if not signing.is_signed(person.keys.ballot, signing.LOGIN_STATEMENT, request.signature):
+            raise Error(Code.BAD_SIGNATURE, f"a sign-in link takes {sender}'s own current ballot key")
         if address is None:
             raise Error(Code.UNAVAILABLE, "the gateway serves no console, since the setting `http` is not set")
         token = await self.issue("link", person, LINK_LIFE)
