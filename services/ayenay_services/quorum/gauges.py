@@ -17,10 +17,12 @@ SELECT council, CASE WHEN execution = 'unknown' THEN execution ELSE state END, c
        greatest(extract(epoch FROM now() - min(opened_at)), 0)::float8
 FROM quorum.proposals WHERE identity IS NOT NULL GROUP BY 1, 2
 """
+# As a plain join, a plan that was made while the tables were empty could walk every proposal.
 _UNSETTLED = """
-SELECT unsettled.council, waits_for, count(*),
+SELECT council, waits_for, count(*),
        count(*) FILTER (WHERE convert_from(record, 'UTF8')::json #>> '{proposal,ratification}' = 'overdue')
-FROM quorum.unsettled JOIN quorum.proposals USING (id) WHERE waits_for <> 'silence' GROUP BY 1, 2
+FROM quorum.exceptions, LATERAL (SELECT council, record FROM quorum.proposals WHERE id = exceptions.id LIMIT 1) AS own
+WHERE open AND waits_for <> 'silence' GROUP BY 1, 2
 """
 # A counter that first appears at 1 shows no increase, so those that are watched start at 0.
 _WATCHED = (
