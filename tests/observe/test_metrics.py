@@ -32,7 +32,7 @@ def pushed_names(receiver):  # noqa: F811
     return {metric.name for scope in scopes for metric in scope.metrics}
 
 
-async def test_all_that_the_dashboard_and_alerts_name_is_scraped_and_pushed(bare, receiver, tmp_path):  # noqa: F811
+async def test_all_that_the_dashboard_and_alerts_name_is_scraped_and_pushed(receiver, bare, tmp_path):  # noqa: F811
     (config := tmp_path / "ayenay.toml").write_text(
         f'[channels.team]\n[channels.away]\nurls = ["json://{reserve_address(bare)}/"]\ncouncils = []\n'
     )

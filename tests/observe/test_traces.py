@@ -52,7 +52,7 @@ async def one_trace(receiver, root, *names):  # noqa: F811
     return {span.name: {each.key: each.value.string_value for each in span.attributes} for span in got}
 
 
-async def test_a_message_is_one_trace_through_the_gate_to_its_delivery(bare, receiver, tmp_path, monkeypatch):  # noqa: F811
+async def test_a_message_is_one_trace_through_the_gate_to_its_delivery(receiver, bare, tmp_path, monkeypatch):  # noqa: F811
     hooks, model = await Receivers().start(monkeypatch), bare.exits.enter_context(scripted_server())
     bare.exits.callback(hooks.stop)
     model.script("critic", says(json.dumps({"issue": "", "rule": "", "quote": "", "pass": True})))
@@ -80,7 +80,7 @@ async def test_a_message_is_one_trace_through_the_gate_to_its_delivery(bare, rec
     assert b"s3cret" not in b"".join(receiver.bodies)
 
 
-async def test_a_consultation_is_one_trace_from_question_to_summa(bare, receiver, tmp_path):  # noqa: F811
+async def test_a_consultation_is_one_trace_from_question_to_summa(receiver, bare, tmp_path):  # noqa: F811
     (config := tmp_path / "ayenay.toml").write_text(f'[consult]\nfolder = "{tmp_path / "no-models"}"\n')
     await Monitored(bare).start("roster", "health", "consult", "--config", config, **otel(receiver))
     for name in "ash", "birch":
