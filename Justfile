@@ -37,9 +37,21 @@ lint:
 check-packages:
     sh .ci/check-packages
 
+# Check the compose file, the Kubernetes overlays and the alerts, with programs that it installs
+check-deploy *args:
+    pytest --timeout 900 deploy/check_compose.py deploy/check_kubernetes.py "$@"
+
+# Run what the compose file describes as processes, from the wheel, through the demo and a rolling restart
+test-deploy *args:
+    pytest tests/deploy/as_processes.py tests/deploy/brokers.py "$@"
+
 # Measure decisions beside DBOS
 bench *args:
     python -m benchmarks.decisions "$@"
+
+# Measure each process of the compose file, and what a decision adds to Postgres
+bench-deploy:
+    pytest --quiet --capture no tests/deploy/footprint.py
 
 # Measure decisions over HTTP beside decisions over NATS
 bench-http *args:

@@ -78,6 +78,8 @@ COMMANDS = {
         "backup": ("backup", "Write the database and the secrets to one verified file."),
         "restore": ("backup", "Restore a backup, so that nothing runs twice."),
         "recover": ("backup", "Make a database safe that was restored by other means."),
+        "init": ("init", "Make the keys and secrets of a deployment in containers."),
+        "migrate": ("migrate", "Bring such a deployment's database up to date."),
         "serve": ("serving", "Run services in this process."),
         "mcp": ("mcp", "Serve MCP tools, or put another MCP server's to the vote."),
         "agent": ("agent", "Run a language model as a member."),

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from ayenay.wire.errors import Code, Error
+from ayenay_services.gateway import problems
+from ayenay_services.platform.bus import encode
 from ayenay_services.platform.settings import Settings
 
 # Long polls and event streams never end by themselves. Their clients ask again.
@@ -25,6 +27,45 @@ class _Server(uvicorn.Server):
         yield
 
 
+class _Draining:
+    """Ends what outlasts a drain so that its client asks again. uvicorn would answer 500, and log a crash."""
+
+    def __init__(self, app: Any) -> None:
+        self._app = app
+        self._running: set[asyncio.Timeout] = set()
+
+    def cut(self) -> None:
+        for running in self._running:
+            running.reschedule(0)
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        begun = False
+
+        async def watched(message: Any) -> None:
+            nonlocal begun
+            begun = True
+            await send(message)
+
+        self._running.add(running := asyncio.timeout(None))
+        try:
+            async with running:
+                await self._app(scope, receive, watched)
+        except TimeoutError:
+            if not running.expired():
+                raise
+            # A reply that has begun is broken off, so that half an export cannot pass for a whole one.
+            if not begun:
+                problem = problems.details(Error(Code.UNAVAILABLE, "this replica is stopping; ask again"))
+                headers = [(b"content-type", problems.MEDIA_TYPE.encode()), (b"retry-after", b"1")]
+                await send({"type": "http.response.start", "status": problem.status, "headers": headers})
+                await send({"type": "http.response.body", "body": encode(problem)})
+        finally:
+            self._running.discard(running)
+
+
 @asynccontextmanager
 async def serving(app: Any, settings: Settings) -> AsyncIterator[None]:
     """Replicas on one machine share the port."""
@@ -36,14 +77,14 @@ async def serving(app: Any, settings: Settings) -> AsyncIterator[None]:
     except OSError as error:
         raise Error(Code.BAD_SETTINGS, f"the gateway cannot listen on {url}: {error.strerror}") from None
     config = uvicorn.Config(
-        app,
+        draining := _Draining(app),
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
         ws="none",
         timeout_keep_alive=_KEEP_ALIVE_S,
-        timeout_graceful_shutdown=_DRAIN_S,
+        timeout_graceful_shutdown=_DRAIN_S + 1,
         **secure,
     )
     server = _Server(config)
@@ -52,6 +93,7 @@ async def serving(app: Any, settings: Settings) -> AsyncIterator[None]:
         yield
     finally:
         server.should_exit = True
+        asyncio.get_running_loop().call_later(_DRAIN_S, draining.cut)
         await running
 
 

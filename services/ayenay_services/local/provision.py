@@ -123,11 +123,11 @@ def read_root(folder: Path) -> Root:
     return msgspec.json.decode((folder / "root.json").read_bytes(), type=Root)
 
 
-def provision(folder: Path, members: Path) -> Root:
+def provision(folder: Path, members: Path, admin: str | None = None) -> Root:
     """Make what is missing, and write every service's secrets anew. Safe to repeat."""
     for private in (folder, members):
         private.mkdir(mode=0o700, exist_ok=True)
-    root = read_root(folder) if (folder / "root.json").exists() else _found(members)
+    root = read_root(folder) if (folder / "root.json").exists() else _found(members, admin)
     for service in SERVICES:
         root.services.setdefault(service, ServiceSecrets(new_seed(nkeys.PREFIX_BYTE_USER), secrets.token_hex(24)))
     root.log_seeds = root.log_seeds or [secrets.token_bytes(32)]
@@ -149,13 +149,13 @@ def _write(root: Root, folder: Path) -> None:
         write_private(folder / f"{service}.json", msgspec.json.encode(root.identity(service)))
 
 
-def _found(members: Path) -> Root:
-    """A new deployment, whose first admin is the person who starts it."""
+def _found(members: Path, admin: str | None) -> Root:
+    """A new deployment, whose first admin is by default the person who starts it."""
     try:
         user = getpass.getuser()
     except (KeyError, OSError):
         user = ""
-    name = re.sub(r"[^A-Za-z0-9_-]+", "-", user).strip("-_")[:64] or "admin"
+    name = admin or re.sub(r"[^A-Za-z0-9_-]+", "-", user).strip("-_")[:64] or "admin"
     credentials = Credentials.generate()
     root = Root.generate(Founder(name, credentials.keys))
     credentials.with_jwt(root.authority().member_jwt(name, credentials.keys.broker)).write(members / f"{name}.creds")

@@ -212,8 +212,18 @@ _FROM_ENVIRONMENT = (
 )
 
 
+def _variable(name: str) -> str | None:
+    """NAME_FILE names a file that holds the value, which keeps a password out of the environment."""
+    if os.getenv(name) or not (file := os.getenv(f"{name}_FILE")):
+        return os.getenv(name)
+    try:
+        return Path(file).read_text("utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise Error(Code.BAD_SETTINGS, f"cannot read {name}_FILE: {error}") from None
+
+
 def load_settings(path: Path | None) -> Settings:
-    overrides = {name: value for name in _FROM_ENVIRONMENT if (value := os.getenv(f"AYENAY_{name.upper()}"))}
+    overrides = {name: value for name in _FROM_ENVIRONMENT if (value := _variable(f"AYENAY_{name.upper()}"))}
     try:
         return read_toml(path.read_text("utf-8-sig") if path else "", Settings, Code.BAD_SETTINGS, overrides)
     except (OSError, UnicodeError, Error) as error:

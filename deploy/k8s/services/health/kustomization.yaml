@@ -1,0 +1,3 @@
+resources: [../../service]
+nameSuffix: -health
+labels: [{pairs: {app.kubernetes.io/component: health}, includeSelectors: true}]

@@ -1,0 +1,3 @@
+resources: [../../service]
+nameSuffix: -notifier
+labels: [{pairs: {app.kubernetes.io/component: notifier}, includeSelectors: true}]

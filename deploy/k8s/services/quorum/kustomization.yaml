@@ -1,0 +1,3 @@
+resources: [../../service]
+nameSuffix: -quorum
+labels: [{pairs: {app.kubernetes.io/component: quorum}, includeSelectors: true}]

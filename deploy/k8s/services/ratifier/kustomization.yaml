@@ -1,0 +1,3 @@
+resources: [../../service]
+nameSuffix: -ratifier
+labels: [{pairs: {app.kubernetes.io/component: ratifier}, includeSelectors: true}]

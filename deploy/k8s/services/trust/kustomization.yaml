@@ -1,0 +1,3 @@
+resources: [../../service]
+nameSuffix: -trust
+labels: [{pairs: {app.kubernetes.io/component: trust}, includeSelectors: true}]
