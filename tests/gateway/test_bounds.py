@@ -40,6 +40,7 @@ async def test_a_body_that_never_ends_is_given_up(deployment, gateway, monkeypat
 
 async def test_a_stream_reads_the_inbox_no_faster_than_it_is_sent(deployment, over_http, monkeypatch):
     monkeypatch.setattr("ayenay.core.limits.PAGE_ROWS", 1)
+    monkeypatch.setattr(streams, "UNSENT_BYTES", 1)
     ash, _, _ = await deployment.council()
     http, ids = await over_http(ash), [(await deployment.admin.propose(f"a.n{n}")).id for n in range(12)]
     call, chunks, pages, ahead = _OnBehalf.call, Events.chunks, [], []

@@ -1,6 +1,5 @@
 """The operations on proposals that take more than one request of the bus."""
 
-import math
 from datetime import datetime
 from typing import Annotated
 
@@ -8,7 +7,6 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from ayenay.client.ballots import Ballot, BallotRef, Vote, send_signed
-from ayenay.client.voter import read_inbox as read_papers
 from ayenay.wire import degraded, quorum
 from ayenay.wire.deliberation import JudgedBy
 from ayenay.wire.entries import HindsightGiven
@@ -16,11 +14,9 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Standing
 from ayenay.wire.trust import GiveHindsight
 from ayenay.wire.words import Choice, Digest, Execution, State
+from ayenay_services.gateway.api.ballot_stream import BallotStream
 from ayenay_services.gateway.api.operation import Caller, Input
 from ayenay_services.gateway.api.streams import Emit, Events
-
-# Each may be as large as a request.
-_BALLOTS_IN_HAND = 4
 
 
 class Seen(Input, frozen=True, kw_only=True):
@@ -84,21 +80,10 @@ async def read_inbox(caller: Caller, request: quorum.ReadInbox) -> Inbox:
 
 async def follow_inbox(caller: Caller, _: Input) -> Events[Ballot]:
     async def produce(emit: Emit[Ballot]) -> None:
-        sent: set[tuple[str, int]] = set()
+        async with caller.presence.alive(caller.me.name):
+            await BallotStream(caller.me.link, emit).run()
 
-        async def look() -> None:
-            """It reads no faster than its reader does, since a ballot that is read counts as delivered."""
-            gone = set(sent)
-            async for paper in read_papers(caller.me.link):
-                gone.discard(name := (paper.id, paper.round))
-                if name not in sent:
-                    sent.add(name)
-                    await emit(Ballot.read(paper))
-            sent.difference_update(gone)
-
-        await caller.presence.poll(caller.me.name, quorum.BALLOT_TOPIC, look, math.inf)
-
-    return Events(produce, _BALLOTS_IN_HAND)
+    return Events(produce)
 
 
 async def vote(caller: Caller, given: Voted) -> Standing:

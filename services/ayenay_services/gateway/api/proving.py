@@ -17,7 +17,6 @@ from ayenay_services.gateway.api.operation import Caller, Input
 from ayenay_services.gateway.api.streams import Emit, Events, Lines
 
 _DISPROOFS = (Code.UNVERIFIED, Code.FORK, Code.ROLLBACK)
-_EVENTS_IN_HAND = 64
 
 
 class ToVerify(Input, frozen=True):
@@ -79,4 +78,4 @@ async def follow_events(caller: Caller, request: ledger.ReadFeed) -> Events[Feed
             async for event in events:
                 await emit(event)
 
-    return Events(produce, _EVENTS_IN_HAND, lambda event: event.seq, start - 1 if start else None)
+    return Events(produce, lambda event: event.seq, start - 1 if start else None)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import IO, Any, Generic, TypeVar
 
+from ayenay.client.serving import set_within
 from ayenay.wire.errors import Error
 from ayenay_services.gateway import problems
 from ayenay_services.gateway.tokens.bearers import Bearers
@@ -11,6 +12,7 @@ from ayenay_services.platform.bus import encode
 
 _KEEP_ALIVE_S = 15.0
 _CHUNK_BYTES = 256 * 1024
+UNSENT_BYTES = 256 * 1024
 
 Item = TypeVar("Item")
 Emit = Callable[[Item], Awaitable[None]]
@@ -19,7 +21,7 @@ Emit = Callable[[Item], Awaitable[None]]
 class Events(Generic[Item]):
     """`produce(emit)` runs for as long as its reader stays. A reader that reconnects resumes after its last id.
 
-    `emit` waits while `in_hand` items are unsent, so a slow reader holds up its producer and costs no more memory.
+    `emit` waits while much is unsent, so a slow reader holds up its producer and costs no more memory.
     """
 
     media_type = "text/event-stream"
@@ -27,41 +29,49 @@ class Events(Generic[Item]):
     def __init__(
         self,
         produce: Callable[[Emit[Item]], Awaitable[None]],
-        in_hand: int,
         id_of: Callable[[Item], int] | None = None,
         last_id: int | None = None,
     ) -> None:
         self._produce = produce
-        self._in_hand = in_hand
         self._id_of = id_of
         self._last_id = last_id
 
     async def chunks(self, bearers: Bearers, token: bytes) -> AsyncIterator[bytes]:
         """The token is checked before each write, so nothing that follows its revocation is sent."""
-        queue: asyncio.Queue[Item | Exception] = asyncio.Queue(self._in_hand)
+        unsent, news, taken = bytearray(), asyncio.Event(), asyncio.Event()
 
-        async def produce() -> None:
+        async def emit(item: Item) -> None:
+            unsent.extend(self._frame(item))
+            news.set()
+            while len(unsent) >= UNSENT_BYTES:
+                taken.clear()
+                await taken.wait()
+
+        async def produce() -> Exception | None:
             try:
                 async with bearers.while_live(token):
-                    await self._produce(queue.put)
+                    await self._produce(emit)
             except Exception as fault:
-                await queue.put(fault)
+                return fault
+            finally:
+                news.set()
+            return None
 
         producing = asyncio.create_task(produce())
         try:
             yield b": open\n\n" if self._last_id is None else b"id: %d\n\n" % self._last_id
-            while True:
-                try:
-                    async with asyncio.timeout(_KEEP_ALIVE_S):
-                        items = [await queue.get()]
-                except TimeoutError:
+            while unsent or not producing.done():
+                if not await set_within(news, _KEEP_ALIVE_S):
                     yield b": still open\n\n"
                     continue
-                items += [queue.get_nowait() for _ in range(queue.qsize())]
+                chunk = bytes(unsent)
+                unsent.clear()
+                news.clear()
+                taken.set()
                 await bearers.member(token)
-                yield b"".join(self._frame(item) for item in items if not isinstance(item, Exception))
-                if isinstance(items[-1], Exception):
-                    raise items[-1]
+                yield chunk
+            if fault := producing.result():
+                raise fault
         except Error as error:
             yield b"event: error\ndata: %s\n\n" % encode(problems.details(error))
         finally:
