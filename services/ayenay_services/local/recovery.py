@@ -14,6 +14,7 @@ from ayenay.verify.findings import Report
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import Head, Line, Manifest
 from ayenay.wire.words import Attachment
+from ayenay_services.intent.recovery import end_unproposed_effects
 from ayenay_services.ledger.keyring import Keyring
 from ayenay_services.local.provision import Root
 from ayenay_services.platform.database import Database, Session
@@ -61,6 +62,7 @@ async def recover(url: str, db: Session, root: Root) -> Closed:
     database = await Database(url, None, None, 1).open()
     try:
         closed = await close_open_work(database)
+        await end_unproposed_effects(database)
     finally:
         database.close()
     await db.execute(f"DROP TABLE {RESTORING}")
