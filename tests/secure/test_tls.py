@@ -19,7 +19,7 @@ from ayenay.client.tls import read_ca
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.certificates import issue
 from ayenay_services.local.programs import as_postgres, find_programs
-from ayenay_services.platform.database import connect
+from ayenay_services.platform.database import connect, with_sslmode
 from ayenay_services.platform.identity import Identity, database_role
 from ayenay_services.platform.redis import check_certificate, open_redis
 from ayenay_services.platform.settings import Channel
@@ -153,11 +153,23 @@ async def test_postgres_is_verified(secured, pooled, home):
         (pooled, secured.other_ca, WRONG_CA),
         (pooled.replace("verify-full", "require"), secured.other_ca, WRONG_CA),
         (pooled.replace("127.0.0.1", "localhost"), secured.ca, WRONG_HOST),
+        # This reaches loopback, and is not known for its address.
+        (pooled.replace("127.0.0.1", "127.1").partition("?")[0], secured.other_ca, WRONG_CA),
         (f"{home.endpoints().postgres}?sslmode=verify-full", secured.ca, "offers no TLS"),
     ):
         with refused("bad_settings", words):
             await connect(url, ca)
     await (await connect(f"{pooled}&sslrootcert={secured.folder / 'ca.pem'}", secured.other_ca)).close()
+
+
+def test_with_a_ca_only_another_machine_is_verified_unasked(monkeypatch):
+    for name in ("AYENAY_CA", "PGSSLMODE", "PGHOST"):
+        monkeypatch.delenv(name, raising=False)
+    assert with_sslmode("postgresql://db.example/a", "CA") == "postgresql://db.example/a?sslmode=verify-full"
+    assert with_sslmode("postgresql:///a?host=db", "CA") == "postgresql:///a?host=db&sslmode=verify-full"
+    for rest in ("db.example/a?sslmode=disable", "ash:pw@127.0.0.1:5432/a", "[::1]/a", "localhost", "/a", "%2Frun/a"):
+        assert with_sslmode(f"postgresql://{rest}", "CA") == f"postgresql://{rest}"
+    assert with_sslmode("postgresql://db.example/a") == "postgresql://db.example/a"
 
 
 async def test_only_a_direct_connection_keeps_prepared_statements(secured, pooled, home):

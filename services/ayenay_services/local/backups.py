@@ -22,7 +22,7 @@ from ayenay_services.local.programs import find_programs
 from ayenay_services.local.provision import Root
 from ayenay_services.local.recovery import has_ledger, recover, verify_ledger
 from ayenay_services.platform import migrations
-from ayenay_services.platform.database import Session, connect
+from ayenay_services.platform.database import Session, connect, with_sslmode
 from ayenay_services.platform.identity import database_role
 from ayenay_services.quorum.recovery import Closed
 
@@ -162,6 +162,7 @@ def _run(
     stdout: IO[bytes] | None = None,
 ) -> None:
     """The password goes by the environment, since every user can read a command line."""
+    url = with_sslmode(url)
     parts, environment = urlsplit(url), dict(os.environ)
     if parts.password is not None:
         environment["PGPASSWORD"] = unquote(parts.password)

@@ -2,10 +2,11 @@
 
 import os
 import ssl
-from functools import partial
+from functools import lru_cache, partial
+from ipaddress import ip_address
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeAlias
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import asyncpg
 
@@ -33,6 +34,7 @@ _OUTAGES = (
 
 async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
     """One connection, straight to Postgres or through a pooler. `ca` is by default that of AYENAY_CA."""
+    url = with_sslmode(url, ca)
     if context := _verifying(url, ca):
         options["ssl"] = context
     try:
@@ -56,6 +58,23 @@ async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
     return db
 
 
+def with_sslmode(url: str, ca: str | None = None) -> str:
+    """Once a CA is named, a server on another machine must show a certificate, unless the URL says otherwise."""
+    parts = urlsplit(url)
+    query = parse_qs(parts.query)
+    host = parts.hostname or query.get("host", [os.getenv("PGHOST", "")])[-1]
+    if "sslmode" in query or os.getenv("PGSSLMODE") or _is_here(unquote(host)) or not (ca or tls.read_ca()):
+        return url
+    return f"{url.partition('?')[0]}?{parts.query}{'&' if parts.query else ''}sslmode=verify-full"
+
+
+def _is_here(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host in ("", "localhost") or host.startswith("/")
+
+
 def _verifying(url: str, ca: str | None) -> ssl.SSLContext | None:
     """For a URL that demands TLS and names no certificate of its own. Any other is left to asyncpg."""
     query = parse_qs(urlsplit(url).query)
@@ -65,9 +84,15 @@ def _verifying(url: str, ca: str | None) -> ssl.SSLContext | None:
     ca = ca or tls.read_ca()
     if mode != "verify-full" and not ca:
         return None
+    return _context(ca, query.get("sslcert", [None])[-1], query.get("sslkey", [None])[-1])
+
+
+@lru_cache(maxsize=8)
+def _context(ca: str | None, cert: str | None, key: str | None) -> ssl.SSLContext:
+    """It is kept, since loading the system's CAs holds up the event loop."""
     context = tls.trusting(ca, system_too=True)
-    if "sslcert" in query:
-        context.load_cert_chain(query["sslcert"][-1], query.get("sslkey", [None])[-1])
+    if cert:
+        context.load_cert_chain(cert, key)
     return context
 
 
