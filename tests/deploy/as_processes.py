@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack
 import httpx2
 import pytest
 
-import ayenay
+from ayenay import Credentials
 from ayenay_services.cli.demo import scenes
 from ayenay_services.local.catalog import SERVICES
 from tests.deploy.projects import admin_of, admin_with_voters, project_of
@@ -61,8 +61,9 @@ async def test_the_demo_plays_through_the_compose_file_and_a_second_up_keeps_eve
         assert await project.cli("ledger", "key") == before[1]
 
         await project.start("init", [*project.services["init"]["command"], "--new-ledger-key"]).ended()
-        async with ayenay.connect(creds=admin_of(project)) as admin:
-            assert await admin.rotate_ledger_key() not in before[1]
+        assert await project.cli("ledger", "rotate-key") == await project.cli("ledger", "key") != before[1]
+        await project.cli("member", "add", "remote", "--out", "/run/ayenay/remote.creds")
+        assert Credentials.read(project.volume("admin-secrets") / "remote.creds").url == admin_of(project).url
 
 
 async def test_two_replicas_with_tls_and_pgbouncer_fail_no_request_in_a_rolling_restart(wheel, tmp_path, monkeypatch):

@@ -91,18 +91,23 @@ async def erase(invocation: Invocation, id: str, parts: tuple[str, ...]) -> None
 @command(ledger, name="rotate-key")
 @click.option("--secrets", type=click.Path(path_type=Path), envvar="AYENAY_SECRETS", help="Default: the local stack's.")
 async def rotate_key(invocation: Invocation, secrets: Path | None) -> None:
-    """Make a new signing key in the deployment's secrets, and have the old key hand over to it."""
+    """Have the signing key hand over to a new one: that of `init --new-ledger-key`, or else one made in the secrets."""
     from ayenay_services.local.provision import add_log_key
 
     folder = secrets or Home().secrets
     async with invocation.connect() as me:
-        # This refuses anyone but an admin before a key is made, and takes up a key that an earlier run left.
-        old = await me.rotate_ledger_key()
-        try:
-            add_log_key(folder)
-        except OSError as error:
-            raise Error(Code.BAD_SETTINGS, f"cannot add a key to the secrets in {folder}: {error.strerror}") from None
-        new = await me.rotate_ledger_key()
+        *_, old = await me.ledger_keys()
+        # This refuses anyone but an admin before a key is made, and takes up a key that is waiting.
+        if (new := await me.rotate_ledger_key()) == old:
+            try:
+                add_log_key(folder)
+            except OSError as error:
+                raise Error(
+                    Code.BAD_SETTINGS,
+                    f"the ledger has no new key, and none can be added to the secrets in {folder}: {error.strerror};"
+                    " in containers, first run `ayenay init --new-ledger-key`",
+                ) from None
+            new = await me.rotate_ledger_key()
     if new == old:
         raise Error(Code.BAD_SETTINGS, f"the ledger service does not see the new key; give it {folder / 'ledger.json'}")
     invocation.emit({"key": new}, lambda _: _write(new))

@@ -169,7 +169,8 @@ def _public_url(me: Client) -> str | None:
     home = Home()
     if home.endpoints_file.exists() and (local := home.endpoints()).nats == me.link.url:
         return local.public_nats
-    return "".join(me.link.url.split())
+    # AYENAY_URL may be a name that only this container can resolve.
+    return "".join((me.link.credentials.url or me.link.url).split())
 
 
 async def _issue(

@@ -75,7 +75,8 @@ async def check_schema(db: Connection) -> None:
     known = max(_scripts())
     refuse_newer(applied)
     if applied < known:
-        raise Error(Code.BAD_SETTINGS, f"the schema is at {applied} and must be at {known}: `ayenay up` migrates it")
+        remedy = "run `ayenay migrate`, or `ayenay up` for a local stack"
+        raise Error(Code.BAD_SETTINGS, f"the schema is at {applied} and must be at {known}: {remedy}")
 
 
 async def applied_schema(db: Connection | Session) -> int:
