@@ -145,6 +145,8 @@ async def test_a_credential_is_refused_and_a_key_finds_the_same_intent(crew, arg
     first, again = [await crew.bot.intent("fs.read", args, key="k") for _ in range(2)]
     with refused(Code.CONFLICT):
         await crew.bot.intent("fs.read", {"path": "other"}, key="k")
+    with refused(Code.CONFLICT):
+        await crew.bot.intent("fs.read", args, key="k", rationale="another reason")
 
     assert (again, len(crew.done), len(await crew.bot.intents())) == (first, 1, 1)
     await crew.deployment.admin.erase(first.id[:8], "intent")

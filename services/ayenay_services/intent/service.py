@@ -68,9 +68,15 @@ class Intents:
         if work.submitted.args == args_digest:
             return views.outline(work, texts)
         async with self._runtime.reads.connection() as db:
-            stored = (await store.some_texts(db, work, work.submitted.args)).get(work.submitted.args)
-            other_args = stored and not values.same(values.decode(stored.text), args.value)
-            if work.submitted.action != request.action or other_args:
+            first = work.submitted
+            stored = await store.some_texts(db, work, *first.attachments)
+            # What has been erased cannot be compared.
+            old_args, why = stored.get(first.args), stored.get(first.rationale or "")
+            other_texts = old_args and (
+                not values.same(values.decode(old_args.text), args.value)
+                or (why and why.text) != (request.rationale or None)
+            )
+            if first.action != request.action or other_texts:
                 raise Error(Code.CONFLICT, f"this key already names {id}, which is another intent")
             return await _view(db, work)
 
