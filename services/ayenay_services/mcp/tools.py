@@ -1,6 +1,7 @@
 """What a member can do through MCP. A struct's fields are its tool's arguments, and its docstring is for the model."""
 
 import secrets
+from abc import abstractmethod
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
@@ -26,8 +27,8 @@ class Tool(Struct, frozen=True, forbid_unknown_fields=True):
 
     effect: ClassVar[Literal["reads", "repeatable", "adds"]]
 
-    async def run(self, me: Client) -> Struct:
-        raise NotImplementedError
+    @abstractmethod
+    async def run(self, me: Client) -> Struct: ...
 
 
 class Told(Struct):

@@ -10,6 +10,7 @@ import msgspec
 from ayenay.client import tracing
 from ayenay.client.answerer import Reply, as_request, give
 from ayenay.client.link import Link
+from ayenay.client.paging import read_pages
 from ayenay.client.proposing import Names, listed
 from ayenay.client.serving import watch
 from ayenay.wire import consult
@@ -68,12 +69,7 @@ class Consulting:
 
     async def consultations(self, *, limit: int = 20) -> list[Consultation]:
         """The newest in which this member has a part, or for an admin or auditor the newest of all."""
-        page = await self.link.call(consult.ListConsultations())
-        found = page.consultations
-        while page.next is not None and len(found) < limit:
-            page = await self.link.call(consult.ListConsultations(page.next))
-            found += page.consultations
-        return found[:limit]
+        return await read_pages(self.link, consult.ListConsultations, lambda page: page.consultations, limit)
 
     async def stop_consultation(self, id: str) -> Consultation:
         """Wait for no more answers. The summa is made of those that have come."""
@@ -81,13 +77,7 @@ class Consulting:
 
     async def answers(self, id: str) -> list[Given]:
         """Every answer, whole, once the consultation has ended."""
-        found: list[Given] = []
-        after: int | None = 0
-        while after is not None:
-            page = await self.link.call(consult.ReadAnswers(id, after))
-            found += page.answers
-            after = page.next
-        return found
+        return await read_pages(self.link, lambda after: consult.ReadAnswers(id, after or 0), lambda page: page.answers)
 
     async def questions(self, *, timeout: float | None = None) -> list[Question]:
         """The questions that wait for this member, oldest first."""

@@ -8,6 +8,7 @@ from typing import Any
 from ayenay.client import tracing
 from ayenay.client.ballots import Ballot, Vote
 from ayenay.client.link import Link
+from ayenay.client.paging import read_pages
 from ayenay.client.serving import watch
 from ayenay.core import limits, values
 from ayenay.wire import intent
@@ -80,12 +81,9 @@ class Intending:
 
     async def intents(self, *, limit: int = 20, waiting: bool = False, timeout: float | None = None) -> list[Intent]:
         """The newest that this member may see, or with `waiting`, those that wait for it to settle them."""
-        page = await self.link.call(intent.ListIntents(None, waiting), timeout)
-        found = page.intents
-        while page.next is not None and len(found) < limit:
-            page = await self.link.call(intent.ListIntents(page.next, waiting), timeout)
-            found += page.intents
-        return found[:limit]
+        return await read_pages(
+            self.link, lambda before: intent.ListIntents(before, waiting), lambda page: page.intents, limit, timeout
+        )
 
     async def settle_intent(self, id: str, ruling: Ruling, *, result: int | None = None) -> Intent:
         """As a human admin or an approver: `approve` one result, `reject` them all, or `retry` as a new proposal."""

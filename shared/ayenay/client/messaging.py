@@ -4,6 +4,7 @@ import secrets
 
 from ayenay.client import tracing
 from ayenay.client.link import Link
+from ayenay.client.paging import read_pages
 from ayenay.core import limits
 from ayenay.wire import tone
 from ayenay.wire.errors import Code, Error
@@ -37,13 +38,7 @@ class Messaging:
 
     async def held(self) -> list[Message]:
         """The held messages, oldest first: all of them for a human admin or an approver, and else one's own."""
-        messages: list[Message] = []
-        after: int | None = 0
-        while after is not None:
-            page = await self.link.call(tone.ListHeld(after))
-            messages += page.messages
-            after = page.next
-        return messages
+        return await read_pages(self.link, lambda after: tone.ListHeld(after or 0), lambda page: page.messages)
 
     async def release(self, id: str) -> Message:
         """As a human admin or an approver, let a held message go out as it is."""
