@@ -10,9 +10,9 @@ replicas take turns. One that has the ledger to itself saves those two round tri
 """
 
 import asyncio
+import itertools
 import time
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import copy_context
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -31,7 +31,8 @@ from ayenay_services.platform.statements import Piece
 
 log = structlog.get_logger()
 
-_BATCH_COMMANDS = 128
+_BATCH_WANTS = 64
+_BATCH_COMMANDS = 256
 _TAKE_TURNS_S = 1.0
 
 # The ledger's time never runs backwards, even if the database's clock is set back.
@@ -44,7 +45,7 @@ _HEAD: list[Piece] = [
 ]
 _LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)
 
-Want = TypeVar("Want")
+Want = TypeVar("Want", bound=Hashable)
 State = TypeVar("State")
 Result = TypeVar("Result")
 
@@ -68,6 +69,31 @@ class _Command(Struct):
     via: str | None
 
 
+class _Queue:
+    """Commands by what they want. Those on one row share a batch, which then reads and writes that row once."""
+
+    def __init__(self) -> None:
+        self.by_want: dict[Hashable, list[_Command]] = {}
+
+    def add(self, command: _Command) -> None:
+        self.by_want.setdefault(command.want, []).append(command)
+
+    def take(self, wants: Iterable[Hashable], most: int) -> list[_Command]:
+        commands: list[_Command] = []
+        for want in wants:
+            if len(commands) >= most:
+                break
+            commands += self.by_want.pop(want, ())
+        for command in commands[most:]:
+            self.add(command)
+        return commands[:most]
+
+    def put_back(self, commands: list[_Command]) -> None:
+        later, self.by_want = self.by_want, {}
+        for command in itertools.chain(commands, *later.values()):
+            self.add(command)
+
+
 class _Again(Exception):
     """Nothing was written, and the commands that have no answer yet must run anew."""
 
@@ -84,18 +110,18 @@ class Journal(Generic[Want, State]):
         self._directories = directories
         self._store = store
         self._committed = committed
-        self._queue: deque[_Command] = deque()
+        self._queue = _Queue()
         self._writer: asyncio.Task[None] | None = None
         self._take_turns_until = 0.0
 
     def submit(self, want: Want, step: Callable[[State], Result]) -> asyncio.Future[Result]:
         """Run `step` on a state that holds what `want` names, and commit what it appends.
 
-        A step may run more than once, so it changes nothing but the state. It refuses by raising `Error`
-        before it appends, which fails no other command.
+        Commands that want the same run in their order. A step may run more than once, so it changes nothing but
+        the state. It refuses by raising `Error` before it appends, which fails no other command.
         """
         answer: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        self._queue.append(_Command(want, step, answer, VIA.get()))
+        self._queue.add(_Command(want, step, answer, VIA.get()))
         if self._writer is None or self._writer.done():
             # It serves many requests, and what follows its commits belongs to none of them.
             (context := copy_context()).run(VIA.set, None)
@@ -103,14 +129,14 @@ class Journal(Generic[Want, State]):
         return answer
 
     async def _drain(self) -> None:
-        while self._queue:
-            commands = [self._queue.popleft() for _ in range(min(len(self._queue), _BATCH_COMMANDS))]
+        while self._queue.by_want:
+            commands = self._queue.take(list(itertools.islice(self._queue.by_want, _BATCH_WANTS)), _BATCH_COMMANDS)
             try:
                 async with self._database.connection() as db:
                     results = await self._commit(db, commands)
                     _answer_all(commands, results)
             except _Again:
-                self._queue.extendleft(reversed([each for each in commands if not each.answer.done()]))
+                self._queue.put_back([each for each in commands if not each.answer.done()])
             except Exception as error:
                 _answer_all(commands, [_fault(error)] * len(commands))
 
@@ -121,13 +147,12 @@ class Journal(Generic[Want, State]):
         wants = [command.want for command in commands]
         batch, loaded = await self._read(db, wants)
         # The votes on one proposal tend to arrive together. Those that came during the read need no other.
-        while self._queue and len(commands) < _BATCH_COMMANDS and self._queue[0].want in wants:
-            commands.append(self._queue.popleft())
+        commands += self._queue.take(wants, _BATCH_COMMANDS - len(commands))
         state = self._store.state(batch, loaded)
         results = [_run(command, state, batch) for command in commands]
-        if not (batch.entries or taking_turns):
+        if not (batch.entries or taking_turns) and len(commands) > len(wants):
             # Only a write shows that the read is still true, so those that came after it began get their own.
-            self._queue.extendleft(reversed(commands[len(wants) :]))
+            self._queue.put_back(commands[len(wants) :])
             del commands[len(wants) :], results[len(wants) :]
         try:
             if batch.entries:
