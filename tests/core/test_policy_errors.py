@@ -50,7 +50,7 @@ SECOND_RULE = '[councils.ops]\n[[rules]]\naction = "a"\n[[rules]]\naction = "b"\
     ],
 )
 def test_a_bad_key_or_value_is_placed_and_explained(line, message):
-    with refused("bad_policy", f"^{re.escape(message)}"):
+    with refused("bad_policy", rf"^(line \d+: )?{re.escape(message)}"):
         parse_policy(SECOND_RULE + line)
 
 
@@ -66,7 +66,7 @@ def test_a_bad_key_or_value_is_placed_and_explained(line, message):
     ],
 )
 def test_a_bad_name_or_size_is_placed_and_explained(text, code, message):
-    with refused(code, f"^{message}"):
+    with refused(code, rf"^(line \d+: )?{message}"):
         parse_policy(text)
 
 

@@ -61,7 +61,7 @@ async def test_a_faulty_file_is_refused_and_nothing_is_written(deployment, tmp_p
     applied = await deployment.cli("policy", "apply", file, "--json")
 
     assert (applied.code, applied.json["error"]["code"]) == (1, code)
-    assert applied.json["error"]["message"].startswith(f"{file}: {message}")
+    assert applied.json["error"]["message"].startswith(f"{file}: line 3: {message}")
     assert (await deployment.admin.policy(), await deployment.events()) == before
 
 

@@ -41,8 +41,8 @@ def test_each_line_gives_a_summa_whatever_saved_the_file(summa):
 
 def test_a_bad_line_is_named_with_its_cause_and_costs_no_other(summa):
     bad = {
-        b"{": "one whole JSON object",
-        b"[]": "one whole JSON object",
+        b"{": "is not JSON",
+        b"[]": "not a JSON object",
         b'{"question": "caf\xe9"}': "not UTF-8",
         b'{"answers": []}': "missing required field `question`",
         line(mode="loud"): "$.mode",
@@ -58,7 +58,7 @@ def test_a_bad_line_is_named_with_its_cause_and_costs_no_other(summa):
     *errors, last = map(json.loads, out.splitlines())
     assert (code, last["answered"]) == (1, ["ash", "birch"])
     for number, (cause, error) in enumerate(zip(bad.values(), errors, strict=True), 1):
-        assert error["error"]["message"].startswith(f"line {number}: ")
+        assert error["error"]["message"].startswith(f"standard input: line {number}")
         assert cause in error["error"]["message"]
 
 
@@ -72,7 +72,7 @@ def test_errors_stay_out_of_the_markdown(summa):
     code, out, err = summa(b"{\n" + line(), "--markdown")
     assert (code, out.splitlines()[0]) == (1, "# Summa: Ship?")
     assert "| When to ship (conflict of fact) | 1 | 2 |" in out
-    assert err.startswith("error: line 1: ")
+    assert err.startswith("error: standard input: line 1 ")
 
 
 def test_an_empty_or_missing_file_is_an_error(summa, tmp_path):

@@ -14,7 +14,8 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.summa import Answer, Artifact, Isolation, Mode, Summa
 from ayenay.wire.tone import MessageState
 from ayenay_services.cli.describe import short, when
-from ayenay_services.cli.invocation import Invocation, command, duration, read_text
+from ayenay_services.cli.invocation import Invocation, command, duration
+from ayenay_services.cli.reading import read_text
 from ayenay_services.cli.terminal import print_fields, print_json, print_table, say
 
 EXIT_HELD, EXIT_RUNNING = 3, 4

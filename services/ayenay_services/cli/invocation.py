@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import ayenay
-from ayenay.core import limits, values
+from ayenay.core import values
 from ayenay.core.durations import parse_duration
 from ayenay.core.names import check_name
+from ayenay.core.texts import read_json
 from ayenay.wire.errors import Code, Error
 from ayenay_services.cli.main import SYSTEM
+from ayenay_services.cli.reading import name_of, naming, read_text
 from ayenay_services.cli.terminal import print_json, print_json_error, print_quoted, say
 from ayenay_services.platform.telemetry import start_tracing
 
@@ -117,21 +119,11 @@ def json_object(option: str, text: str | None) -> dict[str, Any] | None:
     if text is None:
         return None
     if text.startswith("@"):
-        text = read_text(text[1:])
+        option, text = f"{option}: {name_of(text[1:])}", read_text(text[1:])
+    # Only this parser tells the line of a fault, and sees a repeated key. Only the next keeps numbers exact.
+    with naming(option):
+        read_json(text, parse_int=str, parse_float=str)
     return values.parse(option, text.encode(errors="surrogateescape")).value
-
-
-def read_text(path: str) -> str:
-    try:
-        with click.open_file(path, encoding="utf-8-sig") as file:
-            text = str(file.read(limits.REQUEST_BYTES + 1))
-    except OSError as error:
-        raise Error(Code.NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
-    except UnicodeError as error:
-        raise Error(Code.MALFORMED, f"{path} is not UTF-8 text; save it as UTF-8 ({error})") from None
-    if len(text) > limits.REQUEST_BYTES:
-        raise Error(Code.TOO_LARGE, f"{path} is larger than a whole request may be ({limits.REQUEST_BYTES} bytes)")
-    return text
 
 
 wait_for_a_vote = click.option(

@@ -6,7 +6,8 @@ from ayenay.core.describing import gate_review
 from ayenay.wire.tone import Message, MessageState, Review
 from ayenay.wire.words import MessageKind
 from ayenay_services.cli.describe import short, when
-from ayenay_services.cli.invocation import Invocation, command, read_text
+from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.reading import read_text
 from ayenay_services.cli.terminal import print_fields, say
 
 EXIT_HELD = 3

@@ -8,7 +8,8 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.roster import Explanation, PolicyView
 from ayenay.wire.words import Procedure
 from ayenay_services.cli.describe import print_ungated
-from ayenay_services.cli.invocation import Invocation, command, json_object, read_text, wait_for_a_vote
+from ayenay_services.cli.invocation import Invocation, command, json_object, wait_for_a_vote
+from ayenay_services.cli.reading import read_text
 from ayenay_services.cli.terminal import print_fields, safe, say
 
 

@@ -1,9 +1,8 @@
 """`summa`."""
 
 import asyncio
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import click
 import msgspec
@@ -14,6 +13,7 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.summa import Absence, Answer, Mode, Panel, Said
 from ayenay_services.cli import matrix
 from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.reading import in_lower_case, name_of, naming, numbered_lines, open_bytes, read_row
 from ayenay_services.cli.terminal import print_json
 from ayenay_services.consult.summa.synthesis import Synthesis
 from ayenay_services.platform.settings import load_settings
@@ -61,23 +61,24 @@ def summa(invocation: Invocation, path: str, mode: str, markdown: bool, config: 
     if markdown and invocation.as_json:
         raise click.UsageError("give --markdown or --json, not both")
     synthesis = Synthesis(load_settings(config).consult)
-    try:
-        file = click.open_file(path, "rb")
-    except OSError as error:
-        raise Error(Code.NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
     made = failed = 0
     # Lines are read outside the loop, where Ctrl-C interrupts the wait for one.
-    with file, asyncio.Runner() as runner:
+    with open_bytes(path) as file, asyncio.Runner() as runner:
         try:
-            for number, line in _lines(file):
+            for number, line in numbered_lines(file, _LINE_BYTES):
                 echoed = {}
                 try:
-                    row = _decoded(line)
-                    echoed = {"id": row["id"]} if "id" in row else {}
-                    panel = _panel(row, Mode(mode))
+                    with naming(name_of(path)):
+                        if (row := read_row(number, line, _LINE_BYTES)) is None:
+                            continue
+                        with naming(f"line {number}"):
+                            # It is written anew to refuse what could not be printed, such as a lone surrogate.
+                            msgspec.json.encode(row)
+                            echoed = {"id": row["id"]} if "id" in row else {}
+                            panel = _panel(row, Mode(mode))
                 except Error as error:
                     failed += 1
-                    _report(invocation, Error(error.code, f"line {number}: {error.message}"), echoed)
+                    _report(invocation, error, echoed)
                     continue
                 result, _ = runner.run(synthesis.summa(panel))
                 if invocation.as_json:
@@ -91,7 +92,7 @@ def summa(invocation: Invocation, path: str, mode: str, markdown: bool, config: 
         finally:
             runner.run(synthesis.close())
     if not made and not failed:
-        raise Error(Code.MALFORMED, f"{'standard input' if path == '-' else path} is empty")
+        raise Error(Code.MALFORMED, f"{name_of(path)} is empty")
     return int(failed > 0)
 
 
@@ -102,32 +103,12 @@ def _report(invocation: Invocation, error: Error, echoed: dict[str, Any]) -> Non
         invocation.fail(error)
 
 
-def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
-    """Those that are not blank, with their numbers. Of one that is too long, only enough to tell is kept."""
-    for number, line in enumerate(iter(lambda: file.readline(_LINE_BYTES + 1), b""), 1):
-        rest = line
-        while len(rest) > _LINE_BYTES and not rest.endswith(b"\n"):
-            rest = file.readline(_LINE_BYTES + 1)
-        if line.decode("utf-8-sig", "replace").strip():
-            yield number, line
-
-
-def _decoded(line: bytes) -> dict[str, Any]:
-    if len(line) > _LINE_BYTES:
-        raise Error(Code.TOO_LARGE, f"it is longer than {_LINE_BYTES // limits.KIB:,} KiB")
-    try:
-        return msgspec.json.decode(line.decode("utf-8-sig"), type=dict[str, Any])
-    except UnicodeError:
-        raise Error(Code.MALFORMED, "it is not UTF-8 text; save the file as UTF-8") from None
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise Error(Code.MALFORMED, f"each line must be one whole JSON object ({error})") from None
-
-
 def _panel(row: dict[str, Any], mode: Mode) -> Panel:
-    try:
-        line = msgspec.convert(row, _Line)
-    except msgspec.ValidationError as error:
-        raise Error(Code.MALFORMED, str(error)) from None
+    if isinstance(listed := row.get("answers"), list):
+        row["answers"] = [in_lower_case(each) if isinstance(each, dict) else each for each in listed]
+    if isinstance(row.get("mode"), str):
+        row["mode"] = row["mode"].strip().lower()
+    line = msgspec.convert(row, _Line)
     limits.check_text("the question", line.question)
     if len(line.answers) < 2:
         raise Error(Code.MALFORMED, f"a summa needs two nodes or more, and this has {len(line.answers)}")

@@ -4,16 +4,16 @@ from typing import Literal
 
 import click
 
-from ayenay.wire.errors import Code, Error
 from ayenay.wire.trust import Change, MemberTrust, Trust, TrustHistory
 from ayenay_services.cli.describe import short, when
 from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.reading import name_of, naming, read_text
 from ayenay_services.cli.terminal import print_table, say
 from ayenay_services.trust.replay import Replay
 from ayenay_services.trust.replay import replay as replay_sheet
 from ayenay_services.trust.sheet import read_sheet
 
-_FILE_CHARACTERS = 64 << 20
+_FILE_BYTES = 64 << 20
 
 
 class _ShowsByDefault(click.Group):
@@ -59,18 +59,11 @@ def replay(invocation: Invocation, file: str, pick: tuple[str, ...], ignore: tup
     FILE is CSV, with a `truth` column (1 if approval was deserved, else 0) and a column for each voter (1, 0, or empty
     for no vote), oldest row first. Each row is decided before its truth is learned.
     """
-    try:
-        with click.open_file(file, encoding="utf-8-sig") as opened:
-            text = opened.read(_FILE_CHARACTERS + 1)
-        if len(text) > _FILE_CHARACTERS:
-            raise Error(Code.TOO_LARGE, f"it is larger than {_FILE_CHARACTERS >> 20} MiB")
+    text = read_text(file, _FILE_BYTES)
+    with naming(name_of(file)):
         sheet = read_sheet(text, pick, ignore)
-    except OSError as error:
-        raise Error(Code.NOT_FOUND, f"cannot read {file}: {error.strerror}") from None
-    except UnicodeError as error:
-        raise Error(Code.MALFORMED, f"{file} is not UTF-8 text; save it as CSV in UTF-8 ({error})") from None
-    except Error as error:
-        raise Error(error.code, f"{file}: {error.message}") from None
+    for name in (each for each in sheet.voters if not pick and all(each not in row.votes for row in sheet.rows)):
+        invocation.note(f"The empty column {name} counts as a voter who never voted; --ignore leaves it out.")
     invocation.emit(replay_sheet(sheet, min_votes), _print_replay)
 
 

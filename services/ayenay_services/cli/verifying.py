@@ -7,11 +7,12 @@ import click
 import msgspec
 
 from ayenay.core.notes import VerifierKey
+from ayenay.core.texts import as_text
 from ayenay.verify.files import verify_file
 from ayenay.verify.findings import Report
-from ayenay.wire.errors import Code, Error
 from ayenay_services.cli.describe import short
-from ayenay_services.cli.invocation import Invocation, command, read_text
+from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.reading import name_of, naming, open_bytes, read_text
 from ayenay_services.cli.terminal import coloured, progress_bar, say
 
 _ERASURES_SHOWN = 20
@@ -27,19 +28,24 @@ def verify(invocation: Invocation, file: str, keys: tuple[str, ...], checkpoint:
     Exits 0 if FILE is genuine and follows the rules, whatever its verdicts were. FILE may be - for standard input.
     """
     trusted, saved = read_keys(keys), None if checkpoint is None else read_checkpoint(checkpoint)
-    try:
-        with click.open_file(file, encoding="utf-8-sig") as text, progress_bar("Verifying") as progress:
-            report = verify_file(text, trusted, saved, progress)  # type: ignore[arg-type]
-    except OSError as error:
-        raise Error(Code.NOT_FOUND, f"cannot read {file}: {error.strerror}") from None
+    with open_bytes(file) as data, naming(name_of(file)), progress_bar("Verifying") as progress:
+        report = verify_file(as_text(data), trusted, saved, progress)
     invocation.emit({"ok": True, **msgspec.structs.asdict(report)}, lambda _: _print_report(report))
 
 
 def read_keys(given: Iterable[str]) -> list[VerifierKey]:
     """Each is a key, or a file of keys."""
-    texts = (read_text(each).split() if "+" not in each or Path(each[:200]).is_file() else [each] for each in given)
-    # An empty file is refused as any other text that is no key.
-    return [VerifierKey.parse(text) for several in texts for text in several or [""]]
+    keys = []
+    for each in given:
+        if "+" in each and not Path(each[:200]).is_file():
+            keys.append(VerifierKey.parse(each))
+            continue
+        lines = [(number, line) for number, line in enumerate(read_text(each).split("\n"), 1) if line.strip()]
+        # An empty file is refused as any other text that is no key.
+        for number, line in lines or [(1, "")]:
+            with naming(f"{name_of(each)}: line {number}"):
+                keys += map(VerifierKey.parse, line.split() or [""])
+    return keys
 
 
 def read_checkpoint(path: str) -> str:

@@ -15,7 +15,8 @@ from ayenay.core.notes import VerifierKey
 from ayenay.verify.heads import TrustedHead, check_not_behind
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.ledger import Head
-from ayenay_services.cli.invocation import Invocation, command, duration, read_text
+from ayenay_services.cli.invocation import Invocation, command, duration
+from ayenay_services.cli.reading import read_text
 from ayenay_services.cli.terminal import say
 from ayenay_services.cli.verifying import read_keys
 

@@ -38,7 +38,8 @@ class _Round:
 class Prober:
     def __init__(self, link: Link, extra: Mapping[str, tuple[Check, ...]], heard: Callable[[str], None]) -> None:
         self._link = link
-        self._extra = extra
+        # No two members' names differ only in case.
+        self._extra = {name.lower(): each for name, each in extra.items()}
         self._heard = heard
         # A member answers under its own request prefix, so the broker vouches for who it is.
         self._verb = f"{PROBE_TOPIC}.{secrets.token_hex(8)}"
@@ -71,9 +72,9 @@ class Prober:
         if not broker.is_connected or broker.stats["reconnects"] != reconnects:
             raise Error(Code.UNAVAILABLE, "the prober's own bus is not sound")
         findings = {name: self._finding(name, round.replies.get(name), signs_since) for name in agents}
-        doubtful = [name for name, finding in findings.items() if finding.fault and name in self._extra]
+        doubtful = [name for name, finding in findings.items() if finding.fault and name.lower() in self._extra]
         timeout_s = min(_LONGEST_CHECK_S, every_s / 2)
-        passed = await asyncio.gather(*(checks.any_passes(self._extra[name], timeout_s) for name in doubtful))
+        passed = await asyncio.gather(*(checks.any_passes(self._extra[name.lower()], timeout_s) for name in doubtful))
         for name, alive in zip(doubtful, passed, strict=True):
             fault = None if alive else f"{findings[name].fault}, and fails its other checks"
             findings[name] = Finding(fault, findings[name].reply)

@@ -14,6 +14,7 @@ from ayenay.core import limits
 from ayenay.core.documents import read_toml
 from ayenay.core.durations import Duration
 from ayenay.core.names import check_name
+from ayenay.core.texts import to_text
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Key, Label
 
@@ -58,7 +59,9 @@ class Channel(Struct, frozen=True):
 
     def hears_of(self, council: str) -> bool:
         """A notice about the whole deployment names no council."""
-        return self.councils is None or (council in self.councils if council else bool(self.councils))
+        if self.councils is None:
+            return True
+        return council.lower() in map(str.lower, self.councils) if council else bool(self.councils)
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -217,14 +220,19 @@ def _variable(name: str) -> str | None:
     if os.getenv(name) or not (file := os.getenv(f"{name}_FILE")):
         return os.getenv(name)
     try:
-        return Path(file).read_text("utf-8-sig").strip()
-    except (OSError, UnicodeError) as error:
-        raise Error(Code.BAD_SETTINGS, f"cannot read {name}_FILE: {error}") from None
+        return to_text(Path(file).read_bytes()).strip()
+    except (OSError, ValueError) as error:
+        raise Error(Code.BAD_SETTINGS, f"cannot read {name}_FILE, {file}: {error}") from None
 
 
 def load_settings(path: Path | None) -> Settings:
     overrides = {name: value for name in _FROM_ENVIRONMENT if (value := _variable(f"AYENAY_{name.upper()}"))}
     try:
-        return read_toml(path.read_text("utf-8-sig") if path else "", Settings, Code.BAD_SETTINGS, overrides)
-    except (OSError, UnicodeError, Error) as error:
-        raise Error(Code.BAD_SETTINGS, f"{path or 'AYENAY_* variables'}: {error}") from None
+        # By themselves first, so that a fault in a variable is not laid to the file.
+        settings = read_toml("", Settings, Code.BAD_SETTINGS, overrides)
+    except Error as error:
+        raise Error(Code.BAD_SETTINGS, f"AYENAY_* variables: {error}") from None
+    try:
+        return read_toml(to_text(path.read_bytes()), Settings, Code.BAD_SETTINGS, overrides) if path else settings
+    except (OSError, ValueError, Error) as error:
+        raise Error(Code.BAD_SETTINGS, f"{path}: {error}") from None

@@ -51,9 +51,9 @@ def gaps(directory: Directory) -> Iterator[str]:
             yield f"rule {number} ({rule.action}) can never pass with today's members: {why}"
         if (rule.escalate or rule.rounds > 1) and len(roster.approvers) < max(1, terms.humans):
             yield f"rule {number} ({rule.action}) cannot escalate: council {terms.council} has too few approvers"
-        for name in rule.proposers:
-            if not has_wildcard(name) and name not in directory.members:
-                yield f"rule {number} ({rule.action}) names the proposer {name}, who is not enrolled"
+        for key, names in rule.pools.items():
+            for name in (each for each in names if not has_wildcard(each) and each not in directory.members):
+                yield f"rule {number} ({rule.action}) names the {key.removesuffix('s')} {name}, who is not enrolled"
 
 
 def ungated(policy: Policy) -> list[Ungated]:

@@ -1,7 +1,7 @@
 """Who may change the roster, and how. A rule gives no event for a change that has already been made."""
 
 import base64
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from typing import Any
 
 import nkeys
@@ -9,9 +9,11 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from ayenay.core import limits, values
-from ayenay.core.directory import Directory
+from ayenay.core.directory import Directory, Rulebook
 from ayenay.core.governance import grant_needed
 from ayenay.core.names import check_name
+from ayenay.core.places import with_line
+from ayenay.core.policy.conditions import glob
 from ayenay.core.policy.matching import terms_of
 from ayenay.core.procedures.admission import cannot_pass
 from ayenay.wire.entries import KeysRotated, MemberEnrolled, MemberEvent, MemberRevoked, MemberUpdated, PolicyApplied
@@ -39,6 +41,8 @@ def enrol(directory: Directory, used: UsedKeys, by: str, request: EnrolMember) -
             raise Error(Code.CONFLICT, f"{other.name} {history}")
     _check_keys(member.keys, used)
     _check_seats(directory, member.councils)
+    if clash := _other_case(directory.rulebook, [member.name]):
+        raise Error(Code.BAD_NAME, f"the policy in force: {clash}")
     return MemberEnrolled(member, by)
 
 
@@ -87,7 +91,10 @@ def apply_policy(directory: Directory, by: str, request: ApplyPolicy) -> PolicyA
             Code.CONFLICT, f"it replaces version {request.replaces}, but version {rulebook.version} is in force"
         )
     event = PolicyApplied(rulebook.version + 1, request.text, by)
-    for action, why in _deadlocks(directory.after(event)).values():
+    after = directory.after(event)
+    if clash := _other_case(after.rulebook, list(filter(directory.serves, directory.members))):
+        raise Error(Code.BAD_POLICY, clash)
+    for action, why in _deadlocks(after).values():
         raise Error(Code.CANNOT_PASS, f"nobody could ever make a change that {action} names: {why}")
     return event
 
@@ -122,6 +129,16 @@ def _tidy(member: Member) -> Member:
         # Two spellings of one family must not count as two families.
         family=" ".join((member.family or "").lower().split()) or None,
     )
+
+
+def _other_case(rulebook: Rulebook, names: Collection[str]) -> str | None:
+    """A name in another case would match nobody, and so lift a denial or drop an approver without a word."""
+    places = {pattern: place for place, pattern in reversed(list(rulebook.policy.mentions()))}
+    for pattern, place in places.items():
+        for name in (each for each in names if glob(pattern.lower())(each.lower()) and not glob(pattern)(each)):
+            why = f"{place}: {pattern!r} fits the member {name} only in another letter case; spell both alike"
+            return with_line(rulebook.text, why)
+    return None
 
 
 def _check_keys(keys: Keys, used: UsedKeys) -> None:

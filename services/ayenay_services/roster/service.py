@@ -8,6 +8,7 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from ayenay.core.directory import Directory, Rulebook
+from ayenay.core.places import with_line
 from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.core.policy.document import parse_policy
 from ayenay.core.wording import ungated_in_words
@@ -155,4 +156,4 @@ def _check_policy(text: str) -> None:
         try:
             check_pattern(pattern)
         except ValueError as error:
-            raise Error(Code.BAD_POLICY, f"tone.patterns #{number}: {error}") from None
+            raise Error(Code.BAD_POLICY, with_line(text, f"tone.patterns #{number}: {error}")) from None

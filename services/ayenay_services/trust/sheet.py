@@ -8,10 +8,12 @@ from collections.abc import Collection, Iterator
 from msgspec import Struct
 
 from ayenay.core.names import suggestion
+from ayenay.core.texts import stray
 from ayenay.wire.errors import Code, Error
 
 _TRUTH = "truth"
 _SEPARATORS = ",;\t"
+_CURLY_QUOTES = "\u201c\u201d\u201e"
 _YES = re.compile(r"1([.,]0+)?(e[+-]?0+)?|true|yes|approve", re.IGNORECASE)
 _NO = re.compile(r"0([.,]0+)?(e[+-]?0+)?|false|no|reject", re.IGNORECASE)
 # A column that numbers the rows starts with 0 or 1, as a voter's does.
@@ -38,9 +40,9 @@ def read_sheet(text: str, pick: Collection[str] = (), ignore: Collection[str] = 
 
     Where columns that describe the row come before the truth and voters after it, none of those before it votes.
     """
-    header, lines = _table(text)
-    truth = _place(header, _TRUTH)
-    picked, left_out = ({_place(header, name) for name in names} for names in (pick, ignore))
+    heading, lines = _table(text)
+    header, truth = heading[1], _place(heading, _TRUTH)
+    picked, left_out = ({_place(heading, name) for name in names} for names in (pick, ignore))
     if truth in picked | left_out:
         raise _malformed("the truth column can be neither a voter nor ignored")
     columns = [place for place in range(len(header)) if place != truth]
@@ -55,7 +57,7 @@ def read_sheet(text: str, pick: Collection[str] = (), ignore: Collection[str] = 
     if described and not pick and max(voters, default=0) > truth:
         voters = [place for place in voters if place > truth]
     for place in voters:
-        _place(header, header[place])
+        _place(heading, header[place])
     unused = (place for place in columns if place not in voters and (header[place] or _filled(place, lines)))
     ignored = [header[place] or f"column {place + 1}" for place in unused]
     if not voters:
@@ -64,12 +66,12 @@ def read_sheet(text: str, pick: Collection[str] = (), ignore: Collection[str] = 
     return Sheet([header[place] for place in voters], ignored, rows)
 
 
-def _table(text: str) -> tuple[list[str], list[Line]]:
+def _table(text: str) -> tuple[Line, list[Line]]:
     """The header is the first line that names the truth, so a title may stand above it."""
     for separator in _SEPARATORS:
         lines = _lines(text, separator)
         try:
-            header = next((cells for _, cells in lines if _TRUTH in map(str.casefold, cells)), None)
+            number, header = next((line for line in lines if _TRUTH in map(str.casefold, line[1])), (0, []))
         except Error:
             continue
         if header:
@@ -77,15 +79,16 @@ def _table(text: str) -> tuple[list[str], list[Line]]:
             rows = [_fitted(line, named, len(header)) for line in lines]
             if not rows:
                 raise _malformed("it has a header and no rows")
-            return header, rows
-    raise _malformed("no line has a column named truth, set apart by commas, semicolons or tabs")
+            return (number, header), rows
+    first = text.lstrip().partition("\n")[0]
+    raise _malformed(f"no line has a column named truth, set apart by commas, semicolons or tabs{stray(first)}")
 
 
 def _lines(text: str, separator: str) -> Iterator[Line]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if any(cells := [cell.strip().strip(_CURLY_QUOTES) for cell in row]):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise _malformed(f"line {reader.line_num} is not CSV: {error}") from None
@@ -98,12 +101,13 @@ def _fitted(line: Line, named: int, width: int) -> Line:
     return number, cells + [""] * (width - len(cells))
 
 
-def _place(header: list[str], name: str) -> int:
+def _place(heading: Line, name: str) -> int:
+    number, header = heading
     places = [place for place, each in enumerate(header) if each.casefold() == name.casefold()]
     if not places:
-        raise _malformed(f"it has no column {name[:80]!r}; {suggestion(name, header)}")
+        raise _malformed(f"line {number}: the header has no column {name[:80]!r}; {suggestion(name, header)}")
     if len(places) > 1:
-        raise _malformed(f"its header has the column {name[:80]!r} {len(places)} times")
+        raise _malformed(f"line {number}: the header has the column {name[:80]!r} {len(places)} times")
     return places[0]
 
 

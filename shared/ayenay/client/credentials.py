@@ -14,6 +14,7 @@ import nkeys
 
 from ayenay.client.tls import certificates
 from ayenay.core.signing import ballot_key
+from ayenay.core.texts import to_text
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Keys
 
@@ -63,8 +64,8 @@ class Credentials:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
         try:
-            return cls.parse(Path(path).expanduser().read_text("utf-8-sig"))
-        except (OSError, UnicodeError, Error) as error:
+            return cls.parse(to_text(Path(path).expanduser().read_bytes()))
+        except (OSError, ValueError, Error) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise Error(Code.BAD_CREDENTIALS, f"cannot read the credentials in {path}: {cause}") from None
 

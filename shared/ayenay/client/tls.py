@@ -4,6 +4,7 @@ import os
 import ssl
 from pathlib import Path
 
+from ayenay.core.texts import to_text
 from ayenay.wire.errors import Code, Error
 
 # OpenSSL's X509_V_ERR_HOSTNAME_MISMATCH and X509_V_ERR_IP_ADDRESS_MISMATCH.
@@ -21,8 +22,8 @@ def read_ca(path: Path | None = None) -> str | None:
     if not (named := path or os.environ.get("AYENAY_CA")):
         return None
     try:
-        text = Path(named).expanduser().read_text("utf-8-sig")
-    except (OSError, UnicodeError) as error:
+        text = to_text(Path(named).expanduser().read_bytes())
+    except (OSError, ValueError) as error:
         raise Error(Code.BAD_SETTINGS, f"cannot read the CA in {named}: {error}") from None
     if not (found := certificates(text)):
         raise Error(Code.BAD_SETTINGS, f"{named} holds no PEM certificate, so it cannot be the CA")

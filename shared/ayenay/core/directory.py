@@ -93,7 +93,7 @@ class Directory:
 
     def freeze(self, action: str, now: datetime) -> Problem | None:
         for each in self.freezes.values():
-            if each.until and now < each.until and glob(each.pattern)(action):
+            if each.until and now < each.until and glob(each.pattern.lower())(action.lower()):
                 note = f" ({each.note})" if each.note else ""
                 return Problem(
                     Code.FROZEN, f"{each.by} froze {each.pattern} until {each.until:%Y-%m-%d %H:%M:%S} UTC{note}"

@@ -11,6 +11,8 @@ import msgspec
 from msgspec import inspect
 
 from ayenay.core.names import suggestion
+from ayenay.core.places import with_line
+from ayenay.core.texts import stray
 from ayenay.core.values import exact_float
 from ayenay.wire.errors import Error
 
@@ -21,16 +23,23 @@ def read_toml(text: str, shape: type[Shape], code: str, overrides: dict[str, Any
     """A field whose type has a `parse` class method is read by that method."""
     try:
         document = tomllib.loads(text, parse_float=exact_float) | (overrides or {})
+    except RecursionError:
+        raise Error(code, "not valid TOML: nested too deeply") from None
+    except ArithmeticError:
+        raise Error(code, "not valid TOML: a number's exponent is out of range") from None
+    except ValueError as error:
+        number = re.search(r"at line (\d+), column \d+\)$", str(error))
+        line = text.split("\n")[int(number[1]) - 1] if number else ""
+        raise Error(code, f"not valid TOML: {error}{stray(line)}") from None
+    try:
         _check_words(document, inspect.type_info(shape), "")
         return msgspec.convert(document, shape, dec_hook=_parse_field)
     except RecursionError:
         raise Error(code, "not valid TOML: nested too deeply") from None
-    except tomllib.TOMLDecodeError as error:
-        raise Error(code, f"not valid TOML: {error}") from None
-    except ArithmeticError:
-        raise Error(code, "not valid TOML: a number's exponent is out of range") from None
     except ValueError as error:
-        raise Error(code, _count_from_one(str(error))) from None
+        raise Error(code, with_line(text, _count_from_one(str(error)))) from None
+    except Error as error:
+        raise Error(error.code, with_line(text, error.message)) from None
 
 
 def _parse_field(shape: Any, value: Any) -> Any:
@@ -49,7 +58,10 @@ def _count_from_one(message: str, table: str = "") -> str:
 def _check_entry(value: Any, shape: inspect.Type, place: str) -> None:
     """msgspec does not say under which key of a table a fault lies, so each entry is read by itself."""
     _check_words(value, shape, place)
-    if isinstance(shape, inspect.StructType):
+    if isinstance(shape, inspect.CollectionType) and isinstance(value, list):
+        for number, child in enumerate(value, 1):
+            _check_entry(child, shape.item_type, f"{place} #{number}")
+    elif isinstance(shape, inspect.StructType):
         try:
             msgspec.convert(value, shape.cls, dec_hook=_parse_field)
         except msgspec.ValidationError as error:

@@ -1,5 +1,6 @@
 """Our entries in Claude Code's settings. All else in the file keeps its value, and the file its form."""
 
+import codecs
 import json
 import os
 import re
@@ -11,12 +12,12 @@ from typing import Any
 
 from ayenay.client.credentials import write_private
 from ayenay.client.home import Home
+from ayenay.core.texts import read_json, to_text
 from ayenay.wire.errors import Code, Error
 from ayenay_services.cli.hook import process
 
 _WORDS = "-m ayenay_services.cli hook claude-code"
 _OURS = re.compile(r"(ayenay|ayenay_services\.cli)'? hook claude-code\b")
-_BOM = "\ufeff"
 
 
 def files_of(project: Path) -> list[Path]:
@@ -46,8 +47,9 @@ class HostSettings:
         """Raises for a file that could not be written back whole."""
         self.file = file
         try:
-            self._text = file.read_bytes().decode() if file.exists() else ""
-            self.value = json.loads(self._text.removeprefix(_BOM).strip() or "{}", object_pairs_hook=_distinct)
+            self._data = file.read_bytes() if file.exists() else b""
+            self._text = to_text(self._data)
+            self.value = read_json(self._text) if self._text.strip() else {}
             json.dumps(self.value, allow_nan=False, ensure_ascii=False).encode()
             _check_shape(self.value)
         except (OSError, ValueError, RecursionError) as error:
@@ -81,11 +83,11 @@ class HostSettings:
         indent = re.search(r'\n([ \t]+)"', self._text)
         text = json.dumps(value, indent=indent[1] if indent else 2, ensure_ascii=False)
         text += "" if self._text.endswith("}") else "\n"
-        text = _BOM * self._text.startswith(_BOM) + (text.replace("\n", "\r\n") if "\r\n" in self._text else text)
+        text = text.replace("\n", "\r\n") if b"\r\n" in self._data else text
         real = self.file.resolve()
         mode = stat.S_IMODE(real.stat().st_mode) if real.exists() else 0o600
         real.parent.mkdir(exist_ok=True)
-        write_private(real, text.encode())
+        write_private(real, codecs.BOM_UTF8 * self._data.startswith(codecs.BOM_UTF8) + text.encode())
         real.chmod(mode)
 
 
@@ -93,13 +95,6 @@ def _without_ours(group: dict[str, Any]) -> dict[str, Any] | None:
     given = group.get("hooks", [])
     kept = [each for each in given if not _OURS.search(str(each.get("command")))]
     return group if kept == given else group | {"hooks": kept} if kept else None
-
-
-def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    names = [name for name, _ in pairs]
-    if len(set(names)) < len(names):
-        raise ValueError(f"the key {max(names, key=names.count)!r} is given twice")
-    return dict(pairs)
 
 
 def _check_shape(value: Any) -> None:

@@ -13,6 +13,7 @@ import filelock
 
 from ayenay.client.home import Home
 from ayenay.core.documents import read_toml
+from ayenay.core.texts import to_text
 from ayenay.wire.errors import Code, Error
 from ayenay_services.cli.hook.claims import AGENT, folder_of
 from ayenay_services.cli.hook.process import INSTALL
@@ -70,7 +71,7 @@ def choose(home: Home, endpoint: str | None, model: str | None, key_env: str | N
     file = config_file(home)
     text = _STARTER
     if file.exists():
-        before, text = _agent(load_settings(file), file), file.read_text("utf-8-sig")
+        before, text = _agent(load_settings(file), file), to_text(file.read_bytes())
         if not (endpoint or model or key_env):
             return text, before
         if not endpoint and key_env not in VENDORS:

@@ -1,6 +1,7 @@
 """The shape of policy.toml, and the checks that a file must pass to be applied."""
 
 import re
+from collections.abc import Iterator
 from enum import StrEnum
 from fractions import Fraction
 from typing import Annotated, Self
@@ -11,6 +12,7 @@ from ayenay.core import limits
 from ayenay.core.documents import read_toml
 from ayenay.core.durations import Duration
 from ayenay.core.names import ACTION, NAME, check_name, suggestion
+from ayenay.core.places import with_line
 from ayenay.core.policy.conditions import Condition
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Class, ConsensusMode, Procedure, Trigger, Weighting
@@ -176,8 +178,9 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
 
     def __post_init__(self) -> None:
         check_pattern("action", self.action, ACTION, "action name")
-        pools = {key: getattr(self, key) or () for key in ("submitters", "performers", "verifiers")}
-        for key, patterns in (pools | {"proposer": self.proposers}).items():
+        if self.action.lower().startswith(SELF_GOVERNMENT) and not self.action.islower():
+            raise ValueError(f"action = {self.action!r} would govern nothing; write it in lower case")
+        for key, patterns in self.pools.items():
             for pattern in patterns:
                 check_pattern(key, pattern, NAME, "member name")
         self._check_procedure()
@@ -263,6 +266,12 @@ class Rule(Struct, frozen=True, rename={"class_": "class"}):
     def proposers(self) -> tuple[str, ...]:
         return (self.proposer,) if isinstance(self.proposer, str) else self.proposer
 
+    @property
+    def pools(self) -> dict[str, tuple[str, ...]]:
+        """By key, the globs on members' names."""
+        listed = {key: getattr(self, key) or () for key in ("submitters", "performers", "verifiers")}
+        return listed | {"proposer": self.proposers}
+
 
 def check_pattern(key: str, pattern: str, names: re.Pattern[str], noun: str) -> None:
     if not names.fullmatch(pattern.replace("*", "x").replace("?", "x")):
@@ -281,6 +290,15 @@ class Policy(Struct):
         """One that is no longer declared may still have proposals to finish, and has the defaults."""
         return self.councils.get(name) or Council()
 
+    def mentions(self) -> Iterator[tuple[str, str]]:
+        """Each member's name, or glob on one, after its place."""
+        for name, council in self.councils.items():
+            for key in ("approvers", "committee"):
+                yield from ((f"councils.{name}.{key}", person) for person in getattr(council, key) or ())
+        for number, rule in enumerate(self.rules, 1):
+            for key, patterns in (rule.pools | {"veto": rule.veto}).items():
+                yield from ((f"rules #{number}.{key}", pattern) for pattern in patterns)
+
     def check_council(self, name: str, place: str = "") -> None:
         if name not in self.councils:
             hint = suggestion(name, self.councils)
@@ -292,6 +310,18 @@ def parse_policy(text: str) -> Policy:
     limits.check_text("the policy", text, limits.POLICY_BYTES)
     policy = read_toml(text, Policy, Code.BAD_POLICY)
     policy.councils = policy.councils or {"default": Council()}
+    try:
+        _settle_names(policy)
+    except Error as error:
+        raise Error(error.code, with_line(text, error.message)) from None
+    return policy
+
+
+def _settle_names(policy: Policy) -> None:
+    spellings: dict[str, str] = {}
+    for name in policy.councils:
+        if (first := spellings.setdefault(name.lower(), name)) != name:
+            raise Error(Code.BAD_POLICY, f"councils: {name[:80]!r} differs from {first[:80]!r} only in letter case")
     if not policy.default_council:
         if len(policy.councils) > 1:
             raise Error(Code.BAD_POLICY, "with several councils, default_council must name one of them")
@@ -307,4 +337,3 @@ def parse_policy(text: str) -> Policy:
             policy.check_council(rule.council, f"rules #{number}.council: ")
         for holder in rule.veto:
             check_name("member", holder, f"rules #{number}.veto: ")
-    return policy

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ayenay.core.policy.conditions import Fit, glob
 from ayenay.core.policy.document import SELF_GOVERNMENT, Policy, Rule
 from ayenay.core.procedures.weighing import MORE_THAN_HALF, share
-from ayenay.wire.errors import Error
+from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Class, ConsensusMode, Procedure, Terms, Weighting
 
 _LAZY_WINDOW_S = 86_400
@@ -36,6 +36,11 @@ class Matcher:
         """A wildcard that stretches over a shell operator or `..` waives no vote and lowers no threshold."""
         notes: tuple[str, ...] = ()
         for rule, found in self._candidates(action, proposer):
+            if found is None:
+                raise Error(
+                    Code.BAD_NAME,
+                    f"{action} fits the policy's rule for {rule.action} only in another letter case; spell both alike",
+                )
             try:
                 fit = _fit(rule, args)
             except Error as error:
@@ -56,12 +61,19 @@ class Matcher:
         threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=share)
         return replace(terms, procedure=Procedure.ACTIVE, window_s=0, class_=Class.CRITICAL, threshold=threshold)
 
-    def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match]]:
-        return [
+    def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match | None]]:
+        """A rule that fits only in another case comes with None, unless the policy has both spellings."""
+        lowered = action.lower()
+        near = [
             (rule, found)
             for rule, found in self._rules
-            if glob(rule.action)(action)
-            and (rule.governs or not action.startswith(SELF_GOVERNMENT))
+            if glob(rule.action.lower())(lowered) and (rule.governs or not action.startswith(SELF_GOVERNMENT))
+        ]
+        spelt = {rule.action.lower() for rule, _ in near if glob(rule.action)(action)}
+        return [
+            (rule, found if exact else None)
+            for rule, found in near
+            if ((exact := glob(rule.action)(action)) or rule.action.lower() not in spelt)
             and any(glob(pattern)(proposer) for pattern in rule.proposers)
         ]
 
