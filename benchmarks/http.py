@@ -50,7 +50,7 @@ class Connection(asyncio.Protocol):
 
 class Member:
     def __init__(self, url: str, token: str, exits: AsyncExitStack) -> None:
-        self._address, self._exits = urlsplit(url), exits
+        self.token, self._address, self._exits = token, urlsplit(url), exits
         self._headers = f"Host: {self._address.netloc}\r\nAuthorization: Bearer {token}\r\n"
         self._idle: list[Connection] = []
 
