@@ -19,6 +19,7 @@ from ayenay_services.platform.migrations import refuse_newer
 from ayenay_services.platform.monitor import Monitor
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.settings import Settings
+from ayenay_services.platform.turns import Company
 
 log = structlog.get_logger()
 
@@ -49,10 +50,10 @@ async def start(
     names: Collection[str], settings: Settings, exits: AsyncExitStack, metrics: Metrics | None = None
 ) -> list[Runtime]:
     """Closing `exits` drains and stops them."""
-    runtimes = []
+    runtimes, company = [], Company()
     for name in (name for name in SERVICES if name in names):
         with structlog.contextvars.bound_contextvars(service=name):
-            runtimes.append(runtime := Runtime(name, settings, exits, metrics))
+            runtimes.append(runtime := Runtime(name, settings, exits, metrics, company))
             await runtime.start(import_module(f"ayenay_services.{name}.service").wire_up)
             log.info("serving")
     return runtimes

@@ -1,11 +1,11 @@
-"""Serves a service's requests: who sent them, bounded concurrency, error mapping and a drain."""
+"""Serves a service's requests: who sent them, whose turn it is, error mapping and a drain."""
 
 import asyncio
 import re
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -24,11 +24,10 @@ from ayenay.wire.request import Request
 from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.metrics import Metrics
 from ayenay_services.platform.rates import Rates
+from ayenay_services.platform.turns import LITTLE, REQUEST_WEIGHT, Company, Lane
 
 log = structlog.get_logger()
 
-# Work in hand is weighed in bytes, and even the smallest request has some weight.
-_REQUEST_WEIGHT = 16 * limits.KIB
 _MEMBER_WEIGHT = 32 * 1024 * limits.KIB
 _TOTAL_WEIGHT = 4 * _MEMBER_WEIGHT
 # The broker closes a connection whose protocol line is too long.
@@ -47,6 +46,10 @@ _UNCOUNTED = _UNTOLD | {
     *("consult.inbox", "consult.question", "consult.answer"),
     *("intent.inbox", "intent.task", "intent.report"),
 }
+# A client sends these by itself, now and then, so they do not show that its member is waiting for anything.
+_ROUTINE = _UNCOUNTED | {"quorum.undos", "quorum.renew", "ledger.events", "health.status"}
+# A vote is work that others have asked for, and a message waits for a model, so a rest would only hold these up.
+_UNPACED = frozenset({"quorum.vote", "tone.send", "tone.review"})
 # Any other code is a refusal, which is the service working as it should.
 _FAULTS = (Code.INTERNAL, Code.UNAVAILABLE, Code.BUSY)
 
@@ -64,9 +67,24 @@ class Tally(msgspec.Struct):
     took_ns: int = 0
 
 
+class _Origin(msgspec.Struct, frozen=True):
+    """What a request's subject says."""
+
+    sender: str
+    via: bool
+    verb: str
+    # What its reply subject must start with.
+    replies: str
+    lane: Lane
+    awaited: bool
+
+
 class Bus:
-    def __init__(self, link: Link, service: str, rates: Rates, metrics: Metrics | None = None) -> None:
+    def __init__(
+        self, link: Link, service: str, rates: Rates, company: Company, metrics: Metrics | None = None
+    ) -> None:
         self.link = link
+        self.company = company
         # Each verb, and the wildcard that follows it in its subject, if any does.
         self.verbs: dict[str, str] = {}
         self.tallies: dict[str, Tally] = {}
@@ -78,7 +96,9 @@ class Bus:
         self._tailed: dict[str, tuple[Callable[[bytes], Any], Callable[[str, Any, str], Awaitable[Any]]]] = {}
         self._subscriptions: list[Subscription] = []
         self._tasks: set[asyncio.Task[None]] = set()
-        self._weights: Counter[str] = Counter()
+        self._origins: dict[str, _Origin] = {}
+        self._lanes: dict[tuple[str, bool], Lane] = {}
+        self._refusals: list[tuple[str, bytes]] = []
         self._weight = 0
         self._tell_at: dict[str, float] = {}
 
@@ -142,60 +162,101 @@ class Bus:
                 labels = {"ayenay.service": self._service, "verb": verb, "code": str(code or "ok")}
                 self._metrics.requests.record(took_ns / 1e9, labels)
 
-    def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
+    def _read_subject(self, subject: str) -> _Origin | None:
         _, _, way, sender, verb = subject.split(".", 4)
         # The gateway speaks for members, and never for a service.
         if via := way == "via":
             sender, verb = verb.split(".", 1)
         if not NAME.fullmatch(sender if via else sender.removeprefix("_")):
+            return None
+        paced = verb not in _UNPACED
+        if (sender, paced) not in self._lanes:
+            self._lanes[sender, paced] = Lane(sender, self.company, self.spawn, paced)
+        known = verb in self._routes
+        awaited = known and verb not in _ROUTINE and not verb.endswith(".ping") and not sender.startswith("_")
+        replies = subjects.replies(GATEWAY if via else sender)
+        origin = _Origin(sender, via, verb, replies, self._lanes[sender, paced], awaited)
+        # A member can make up any number of other subjects.
+        if known:
+            self._origins[subject] = origin
+        return origin
+
+    def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
+        if not (origin := self._origins.get(subject) or self._read_subject(subject)):
             return
-        if (now := self._loop.time()) >= self._tell_at.get(sender, 0) and verb not in _UNTOLD:
+        sender, lane, weight = origin.sender, origin.lane, REQUEST_WEIGHT + len(data)
+        if origin.verb not in _UNTOLD and (now := self._loop.time()) >= self._tell_at.get(sender, 0):
             self._tell_at[sender] = now + _TELL_EVERY_S
             self.spawn(self.publish(subjects.SEEN, sender.encode()))
-        weight = _REQUEST_WEIGHT + len(data)
         try:
-            self._admit(sender, GATEWAY if via else sender, inbox, len(data), headers, weight)
+            self._admit(origin, inbox, len(data), headers, weight)
         except Error as error:
-            self._count(verb, 0, error.code)
-            foreign = error.code == Code.FOREIGN_REPLY
-            self.spawn(self.publish(subjects.to(sender, "refused") if foreign else inbox, _failure(error)))
+            self._refuse(origin, inbox, error)
             return
-        self._weights[sender] += weight
         self._weight += weight
-        self.spawn(self._serve(sender, via, verb, inbox, data, headers, weight))
+        if not lane.enter(weight):
+            lane.wait(weight, partial(self._start, origin, inbox, data, headers, weight))
+            return
+        if origin.awaited:
+            self.company.note_request(sender)
+        self.spawn(self._serve(origin, inbox, data, headers, weight))
 
-    def _admit(self, sender: str, publisher: str, inbox: str, size: int, headers: Headers, weight: int) -> None:
+    def _admit(self, origin: _Origin, inbox: str, size: int, headers: Headers, weight: int) -> None:
+        """No byte of the body is read for a refusal."""
         # The broker does not check a reply subject, so a member could have us publish as another.
-        if not is_inbox_of(publisher, inbox):
+        if not _is_under(origin.replies, inbox):
             raise Error(
                 Code.FOREIGN_REPLY,
-                f"a request's reply subject must lie under {subjects.replies(publisher)}>, in at most {_INBOX_LENGTH}"
+                f"a request's reply subject must lie under {origin.replies}>, in at most {_INBOX_LENGTH}"
                 " printable ASCII characters, with no wildcard or empty token",
             )
         if headers is UNREADABLE:
             form = f"a NATS/1.0 block in UTF-8, of at most {limits.HEADER_BYTES // limits.KIB} KiB"
             raise Error(Code.MALFORMED, f"the request's headers must be {form}")
         limits.check_size("the request", size, limits.REQUEST_BYTES)
-        self._rates.admit(sender)
-        if self._weights[sender] + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT:
+        self._rates.admit(origin.sender)
+        # However much others have sent, there is room for a member that has little in hand.
+        held = origin.lane.weight
+        if held >= LITTLE and (held + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT):
             raise Error(Code.BUSY, f"{self._service} has too many requests in hand")
 
-    async def _serve(
-        self, sender: str, via: bool, verb: str, inbox: str, data: bytes, headers: Headers, weight: int
-    ) -> None:
-        if via:
+    def _refuse(self, origin: _Origin, inbox: str, error: Error) -> None:
+        """Refusals that come together share one task."""
+        self._count(origin.verb, 0, error.code)
+        if error.code == Code.FOREIGN_REPLY:
+            inbox = subjects.to(origin.sender, "refused")
+        if not self._refusals:
+            self.spawn(self._send_refusals())
+        self._refusals.append((inbox, _failure(error)))
+
+    async def _send_refusals(self) -> None:
+        refusals, self._refusals = self._refusals, []
+        for inbox, refusal in refusals:
+            await self.publish(inbox, refusal)
+
+    def _start(self, origin: _Origin, inbox: str, data: bytes, headers: Headers, weight: int, in_time: bool) -> None:
+        if in_time:
+            self.spawn(self._serve(origin, inbox, data, headers, weight))
+            return
+        self._weight -= weight
+        origin.lane.leave(weight)
+        why = f"{origin.sender} has sent more than {self._service} can take from one member just now"
+        self._refuse(origin, inbox, Error(Code.BUSY, why))
+
+    async def _serve(self, origin: _Origin, inbox: str, data: bytes, headers: Headers, weight: int) -> None:
+        if origin.via:
             VIA.set("gateway")
         try:
             if headers and (parent := headers.get(subjects.TRACE_HEADER)):
-                with self._span(verb, via, parent):
-                    reply = await self._handle(sender, verb, data)
+                with self._span(origin.verb, origin.via, parent):
+                    reply = await self._handle(origin.sender, origin.verb, data)
             else:
-                reply = await self._handle(sender, verb, data)
+                reply = await self._handle(origin.sender, origin.verb, data)
             fits = len(reply) <= self.link.nats.room
             await (self.publish(inbox, reply) if fits else self._reply_in_parts(inbox, reply))
         finally:
-            self._weights[sender] -= weight
             self._weight -= weight
+            origin.lane.leave(weight)
 
     def _span(self, verb: str, via: bool, parent: str) -> AbstractContextManager[Any]:
         """The subject names the sender, who may be a voter, so only its template is given."""
@@ -242,7 +303,11 @@ class Bus:
 
 
 def is_inbox_of(name: str, inbox: str) -> bool:
-    return inbox.startswith(subjects.replies(name)) and len(inbox) <= _INBOX_LENGTH and bool(_INBOX.fullmatch(inbox))
+    return _is_under(subjects.replies(name), inbox)
+
+
+def _is_under(replies: str, inbox: str) -> bool:
+    return inbox.startswith(replies) and len(inbox) <= _INBOX_LENGTH and bool(_INBOX.fullmatch(inbox))
 
 
 def _head(verb: str) -> str:

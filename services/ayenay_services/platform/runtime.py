@@ -34,6 +34,7 @@ from ayenay_services.platform.metrics import Gauge, Metrics, Reading
 from ayenay_services.platform.migrations import applied_schema, check_deployment, check_schema
 from ayenay_services.platform.redis import check_certificate, open_redis
 from ayenay_services.platform.settings import Settings
+from ayenay_services.platform.turns import Company
 
 log = structlog.get_logger()
 
@@ -46,7 +47,14 @@ Chore = Callable[[], Awaitable[object]]
 
 
 class Runtime:
-    def __init__(self, service: str, settings: Settings, exits: AsyncExitStack, metrics: Metrics | None = None) -> None:
+    def __init__(
+        self,
+        service: str,
+        settings: Settings,
+        exits: AsyncExitStack,
+        metrics: Metrics | None = None,
+        company: Company | None = None,
+    ) -> None:
         self._service = service
         self.metrics = metrics
         self.settings = settings
@@ -55,7 +63,7 @@ class Runtime:
         self._ca = read_ca(settings.ca)
         self.redis = open_redis(str(settings.redis), self._ca)
         self._rates = rates.Rates(self.redis)
-        self.bus = Bus(self.link(self.identity.creds), service, self._rates, metrics)
+        self.bus = Bus(self.link(self.identity.creds), service, self._rates, company or Company(), metrics)
         self._login = (str(settings.postgres), database_role(service), self.identity.database_password)
         self._directories = Directories()
         # The number of the last migration, as lately seen.

@@ -1,0 +1,148 @@
+"""Keeps one member's backlog out of another's way.
+
+A member with little in hand is quiet, and its requests start at once. A backlog has the process to itself while
+nobody is quiet. Otherwise it is served in short turns with rests between them, so that a quiet member's request
+finds at most one turn ahead of it: on the event loop, in the journal and in the pool of connections.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+from ayenay.client.serving import set_within
+from ayenay.core import limits
+
+# Work is weighed in bytes, and even the smallest request has some weight.
+REQUEST_WEIGHT = 16 * limits.KIB
+# What a lane may have started at once: with no wait at all, and while nobody is quiet.
+LITTLE = 8 * REQUEST_WEIGHT
+MUCH = 512 * REQUEST_WEIGHT
+# A member counts as quiet, or as having a backlog, for this long after it last showed so.
+HEED_S = 2.0
+# The client sends a request again after 2 s, so an answer that came later would find nobody waiting.
+LONGEST_WAIT_S = 1.5
+
+_LARGEST_TURN = 16
+_TURN_CPU_S = 0.004
+# A turn ends without those of its requests that wait for something else, such as a model.
+_LONGEST_TURN_S = 0.05
+# As a multiple of the turn's CPU time. A turn also makes work for the database, the broker and the voters.
+_REST = 4
+
+Work = Coroutine[Any, Any, None]
+
+
+class Company:
+    """Who is quiet. The services of one process share it, as they share the event loop."""
+
+    def __init__(self) -> None:
+        self._quiet_until: dict[str, float] = {}
+        self._backlog_until: dict[str, float] = {}
+
+    def note_request(self, member: str) -> None:
+        if (now := time.monotonic()) >= self._backlog_until.get(member, 0):
+            self._quiet_until[member] = now + HEED_S
+
+    def note_backlog(self, member: str) -> None:
+        self._backlog_until[member] = time.monotonic() + HEED_S
+        self._quiet_until.pop(member, None)
+
+    def anyone_quiet(self) -> bool:
+        if self._quiet_until and max(self._quiet_until.values()) <= time.monotonic():
+            self._quiet_until.clear()
+        return bool(self._quiet_until)
+
+
+class Pace:
+    """Sizes turns by what the last one cost, since a small request may ask for much."""
+
+    def __init__(self) -> None:
+        self.size = 1
+
+    async def take(self, turn: Callable[[int], Awaitable[object]]) -> None:
+        """Have `turn` do so many pieces of work, and then rest."""
+        started = time.process_time()
+        await turn(self.size)
+        spent_s = time.process_time() - started
+        self.size = min(self.size + 1, _LARGEST_TURN) if spent_s < _TURN_CPU_S else max(self.size // 2, 1)
+        await asyncio.sleep(spent_s * _REST)
+
+
+class Lane:
+    """One member's requests to one service, which start in the order that they came.
+
+    A lane that is not `paced` takes turns with no rest between them, and leaves its member quiet.
+    """
+
+    def __init__(self, member: str, company: Company, spawn: Callable[[Work], None], paced: bool) -> None:
+        # Of all that it holds, whether started or not.
+        self.weight = 0
+        self._member = member
+        self._company = company
+        self._spawn = spawn
+        self._pace = Pace() if paced else None
+        self._started = 0
+        self._queue: deque[tuple[int, float, Callable[[bool], None]]] = deque()
+        self._taking_turns = False
+        self._freed_at = 0
+        self._freed = asyncio.Event()
+
+    def enter(self, weight: int) -> bool:
+        """Whether a request may start now. If not, it must `wait`. Either way it must `leave` in the end."""
+        held, self.weight = self.weight, self.weight + weight
+        if held >= LITTLE or self._taking_turns:
+            if self._pace:
+                self._company.note_backlog(self._member)
+            if self._taking_turns or held >= MUCH or self._company.anyone_quiet():
+                return False
+        self._started += weight
+        return True
+
+    def wait(self, weight: int, start: Callable[[bool], None]) -> None:
+        """`start` is told whether the request's turn has come in time."""
+        self._queue.append((weight, time.monotonic() + LONGEST_WAIT_S, start))
+        if not self._taking_turns:
+            self._taking_turns = True
+            self._spawn(self._take_turns())
+
+    def leave(self, weight: int) -> None:
+        self.weight -= weight
+        self._started -= weight
+        if self._taking_turns and self._started <= self._freed_at:
+            self._freed.set()
+
+    async def _take_turns(self) -> None:
+        try:
+            await self._until_down_to(0 if self._company.anyone_quiet() else MUCH // 2)
+            while self._queue:
+                if not self._company.anyone_quiet():
+                    self._start(len(self._queue), MUCH)
+                    await self._until_down_to(MUCH // 2 if self._queue else self._started)
+                elif self._pace:
+                    await self._pace.take(self._turn)
+                else:
+                    await self._turn(_LARGEST_TURN)
+        finally:
+            self._taking_turns = False
+
+    async def _turn(self, size: int) -> None:
+        before = self._started
+        self._start(size, size * REQUEST_WEIGHT + LITTLE)
+        await self._until_down_to(before if self._started > before else 0)
+
+    def _start(self, count: int, room: int) -> None:
+        now = time.monotonic()
+        while self._queue and (self._queue[0][1] < now or (count > 0 and room > 0 and self._started < MUCH)):
+            weight, too_late_at, start = self._queue.popleft()
+            self._started += weight
+            start(in_time := too_late_at >= now)
+            if in_time:
+                count, room = count - 1, room - weight
+
+    async def _until_down_to(self, weight: int) -> None:
+        if self._started > weight:
+            self._freed_at = weight
+            self._freed.clear()
+            await set_within(self._freed, _LONGEST_TURN_S)
