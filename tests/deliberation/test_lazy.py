@@ -2,6 +2,7 @@ import pytest
 
 from ayenay import CannotJudge, Vote
 from ayenay.core.policy.document import parse_policy
+from ayenay.wire.quorum import Propose
 from tests.support import outage
 from tests.support.deployment import eventually, refused
 
@@ -48,6 +49,17 @@ async def test_an_objection_or_a_failure_to_judge_makes_it_an_active_vote(chambe
     assert (await chamber.bot.decision(asked.id, wait=1)).state == "pending"
     assert [ballot.purpose for ballot in await eventually(others[0].inbox)] == ["vote"]
     assert (await chamber.round(asked.id, "-aaa-")).basis == "votes"
+
+
+async def test_the_window_runs_though_the_proposer_crashed_before_signing_its_own_vote(chamber):
+    ash, *others = await chamber.convene(LAZY, QUICK)
+    for member in others:
+        chamber.deployment.serve(member, vote=lambda _: None)
+
+    asked = await ash.link.call(Propose("job"))
+
+    decision = await chamber.until(asked.id, state="approved")
+    assert (decision.basis, decision.votes) == ("silence", [])
 
 
 async def test_enough_approvals_need_not_wait_for_the_window(chamber):

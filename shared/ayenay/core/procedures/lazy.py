@@ -18,7 +18,7 @@ def call_to_vote(proposal: Proposal, round: Round, directory: Directory) -> Vote
         cause = "an earlier proposal of it failed over an objection"
     elif failed := round.failures():
         cause = f"{', '.join(sorted(failed))} could not judge it"
-    elif gone := [member for member in undelivered(proposal, round) if not directory.serves(member)]:
+    elif gone := [member for member in proposal.awaited() - round.delivered.keys() if not directory.serves(member)]:
         cause = f"the ballot can no longer reach {', '.join(sorted(gone))}"
     else:
         return None
@@ -26,7 +26,8 @@ def call_to_vote(proposal: Proposal, round: Round, directory: Directory) -> Vote
 
 
 def undelivered(proposal: Proposal, round: Round) -> set[str]:
-    return set(proposal.awaited() - round.delivered.keys())
+    """A proposer is given no ballot, so one that crashed before it signed its own vote is not waited for."""
+    return set(proposal.awaited() - round.delivered.keys()) - {proposal.opened.proposer}
 
 
 def at_end_of_window(proposal: Proposal, round: Round, directory: Directory, now: datetime) -> VerdictReached:
