@@ -26,6 +26,10 @@ test-models *args:
 test-api examples="100":
     AYENAY_TEST_EXAMPLES="$1" pytest --timeout 3600 tests/gateway/test_openapi.py
 
+# Run the rules under seeded faults, as in `./run simulate --seeds 10000`, or replay one with `--seed 7`
+simulate *args:
+    @python -m tests.promises.simulation "$@"
+
 # Check style, types and the lines between packages
 lint:
     ruff check .

@@ -1,7 +1,6 @@
 """Quorum's rules on a clock of the test's own, with no server. Verify replays each entry as it is written."""
 
 import json
-import secrets
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
@@ -10,22 +9,22 @@ from msgspec.structs import replace
 
 from ayenay import Credentials, Vote
 from ayenay.client.ballots import Ballot
-from ayenay.core import signing, values
+from ayenay.core import values
 from ayenay.core.directory import Directory
-from ayenay.core.procedures import admission, verdicts
+from ayenay.core.names import RATIFIER
+from ayenay.core.procedures import admission
 from ayenay.verify.replay import Replay
 from ayenay.wire import entries
-from ayenay.wire.quorum import Propose, Undo
+from ayenay.wire.degraded import EndWindow
+from ayenay.wire.quorum import Appeal, Propose, Undo
 from ayenay.wire.words import Execution, Kind, Member, Mode, Role
 from ayenay_services.platform.batch import Batch
-from ayenay_services.platform.redaction import Redactor
 from ayenay_services.quorum import views
-from ayenay_services.quorum.degraded import rules as degraded
 from ayenay_services.quorum.degraded.precedents import Precedents
-from ayenay_services.quorum.docket import Arrival, Docket
-from ayenay_services.quorum.proposals import rules as proposals
+from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.proposals.service import open_case
 from ayenay_services.quorum.voting import rules as voting
+from tests.support.commands import DEPLOYMENT, drafted, outcome_of
 from tests.support.outage import CLASSES
 
 TRIAD = ("ash", "birch", "cedar")
@@ -37,10 +36,10 @@ class Clockwork:
 
     def __init__(self, policy="[councils.ops]", members=TRIAD, people=()):
         self.now, self.directory, self.ledger = datetime(2030, 1, 1, tzinfo=UTC), Directory(), []
-        self._precedents, self._replay = Precedents(), Replay("test", owns=lambda id: True)
-        self._credentials, self._openings, self._texts, self._bodies = {}, {}, {}, []
+        self._precedents, self._replay = Precedents(), Replay(DEPLOYMENT, owns=lambda id: True)
+        self._credentials, self._openings, self._texts = {}, {}, {}
         with self._docket() as docket:
-            docket.batch.append(entries.DeploymentFounded("test"))
+            docket.batch.append(entries.DeploymentFounded(DEPLOYMENT))
         self.enrol("ana", Kind.HUMAN, roles=(Role.ADMIN,))
         self.enrol("bot")
         for name in members:
@@ -86,12 +85,7 @@ class Clockwork:
         args = {"n": len(self.ledger)} if args is None else args
         amends, facts = amends and amends.id, Raw(json.dumps(facts))
         request = Propose(action, Raw(json.dumps(args)), undo=undo and Undo(undo), facts=facts, amends=amends)
-        content = proposals.read_content(request, Redactor(b"key"))
-        digests, texts = signing.attach(*content.texts())
-        draft = proposals.Draft(secrets.token_hex(10), "test", by, content, digests)
-        arrival = Arrival(
-            by, draft.id, True, draft.id.encode(), values.action_fingerprint(action, values.fingerprint(args)), amends
-        )
+        draft, texts, arrival = drafted(by, request)
         with self._docket(texts) as docket:
             proposal = open_case(docket, draft, texts, arrival, None).proposal
         self._openings[draft.id] = docket.opened[draft.id]
@@ -101,27 +95,20 @@ class Clockwork:
 
     def vote(self, proposal, member, choice, round=None, **said):
         signed = self.ballot(proposal, member, round).sign(Vote(choice, **said), self._credentials[member])
-        texts = {signing.attachment_digest(each): each for each in (signed.reason, signed.remarks) if each}
-        case, statement = self._precedents.cases[proposal.id], voting.read_statement(signed)
-        self.command(proposal, lambda: voting.cast(case, self.directory, member, signed, statement), texts)
+        self.send(proposal, member, signed)
 
     def deliver(self, proposal, member):
         self.command(proposal, lambda: voting.deliver(proposal, member, len(proposal.rounds)))
 
     def end_window(self, proposal):
-        self.command(proposal, lambda: verdicts.at_end_of_window(proposal, self.directory, self.now))
+        self.send(proposal, RATIFIER, EndWindow(proposal.id))
 
     def appeal(self, proposal, by):
-        [grounds], texts = signing.attach(f"{by} has doubts")
-        human = self.directory.members[by].kind is Kind.HUMAN
-        self.add(proposal, entries.AppealFiled(proposal.id, by, human, grounds), texts)
+        self.send(proposal, by, Appeal(proposal.id, f"{by} has doubts"))
 
     def break_glass(self, proposal, by="ana"):
-        request = self.ballot(proposal, by, voting.round_for(proposal, by, True)).break_glass(
-            "it cannot wait", self._credentials[by]
-        )
-        texts = {(reason := signing.attachment_digest(request.reason)): request.reason}
-        self.command(proposal, lambda: degraded.break_glass(proposal, self.directory, by, request, reason), texts)
+        ballot = self.ballot(proposal, by, voting.round_for(proposal, by, True))
+        self.send(proposal, by, ballot.break_glass("it cannot wait", self._credentials[by]))
 
     def claim(self, proposal):
         self.add(proposal, entries.GrantClaimed(proposal.id, proposal.opened.proposer, "key", 30))
@@ -140,6 +127,13 @@ class Clockwork:
         self.command(
             proposal, lambda: admission.check(proposal, event, self.directory, self.now, args.copy) or event, texts
         )
+
+    def send(self, proposal, member, request):
+        with self._docket() as docket:
+            case = docket.case(proposal.id)
+            event, texts = outcome_of(member, request, case, docket, self._texts)
+            self._texts |= texts or {}
+            docket.record(case, event, texts)
 
     def command(self, proposal, rule, texts=None):
         with self._docket(texts) as docket:
@@ -161,13 +155,14 @@ class Clockwork:
         """Verify an export made just now."""
         proposals = (case.proposal for case in self._precedents.cases.values())
         since = {each.id: each.sealed_since for each in proposals if each.open_round}
-        replay = Replay("test", owns=lambda id: True)
-        for entry, body in zip(self.ledger, self._bodies, strict=True):
+        replay = Replay(DEPLOYMENT, owns=lambda id: True)
+        for entry in self.ledger:
             if not (entry.event.sealed and entry.seq > since.get(entry.event.id, entry.seq)):
-                self._feed(replay, entry, body)
+                self._feed(replay, entry)
 
-    def _feed(self, replay, entry, body):
-        replay.feed(entry.seq, body, [self._texts[each] for each in entry.event.attachments if each])
+    def _feed(self, replay, entry):
+        texts = [self._texts[each] for each in entry.event.attachments if each]
+        replay.feed(entry.seq, entries.encode_entry(entry), texts)
 
     @contextmanager
     def _docket(self, texts=None):
@@ -176,7 +171,6 @@ class Clockwork:
         try:
             yield Docket(batch, (), {}, {}, self._precedents)
         finally:
-            for entry, body in batch.entries:
-                self._feed(self._replay, entry, body)
+            for entry, _ in batch.entries:
+                self._feed(self._replay, entry)
                 self.ledger.append(entry)
-                self._bodies.append(body)

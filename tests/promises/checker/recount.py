@@ -50,7 +50,8 @@ def vetoes_and_people(story, approving):
 
 
 def _council_shortfall(story, round, approving, gone):
-    rule, members = story.rule, story.roster["members"]
+    """An approver who is gone weighs as a missing voter does. Any other vote stands as it was cast."""
+    rule, members, gone = story.rule, story.roster["members"], gone & round.who("approve")
     weights = {member: _weight(story, round, member, gone) for member in members}
     share, needed = sum(weights[each] for each in members if each in approving), Fraction(rule["threshold"].lstrip(">"))
     needed *= sum(weights.values())

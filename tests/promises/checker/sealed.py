@@ -9,7 +9,11 @@ _TELLING = ("vote_cast", "ballot_delivered", "judging_failed")
 def early_reads(seen, history):
     for read in seen.of(VoteRead):
         story = history.stories.get(read.id)
-        if story and read.voter != read.member and _is_sealed(story, read.round, read.at, bool(read.voter)):
+        if (
+            story
+            and read.voter != read.member
+            and _is_sealed(story, read.round, read.at, bool(read.voter) or read.betrays)
+        ):
             what = f"{read.member} read the vote of {read.voter or 'another'} in round {read.round}"
             yield Violation(Promise.SEALED, read.id, what)
     for read in seen.of(EventRead):

@@ -69,7 +69,7 @@ class Told(NamedTuple):
 
 
 class VoteRead(NamedTuple):
-    """`voter` is None where the vote was shown without its name."""
+    """`voter` is None where the vote was shown without its name. Its time, or being on trial, `betrays` it too."""
 
     member: str
     id: str
@@ -77,6 +77,7 @@ class VoteRead(NamedTuple):
     voter: str | None
     vote: str
     at: Moment
+    betrays: bool = False
 
 
 class TurnoutRead(NamedTuple):
@@ -143,4 +144,5 @@ class Seen:
 
     def _votes(self, member, id, votes):
         at = self._clock()
-        self.add(*(VoteRead(member, id, each.round, each.member, each.vote, at) for each in votes))
+        for each in votes:
+            self.add(VoteRead(member, id, each.round, each.member, each.vote, at, bool(each.at or each.shadow)))

@@ -109,9 +109,10 @@ class Story:
 
     def _note(self, entry):
         member, number = entry.event["member"], entry.event["round"]
-        if number <= len(self.rounds) and not (round := self.rounds[number - 1]).closed:
+        on_trial = member in self.opened.get("shadows", ())
+        if number <= len(self.rounds) and not (round := self.rounds[number - 1]).closed and not on_trial:
             round.reached.setdefault(member, entry.at)
-            if entry.kind == "vote_cast" and member not in self.opened.get("shadows", ()):
+            if entry.kind == "vote_cast":
                 round.counted.setdefault(member, entry)
 
     def _turn(self, entry, before):
