@@ -11,7 +11,7 @@ from ayenay.core.directory import Directory
 from ayenay.wire.entries import AnyEvent, Entry, encode_entry
 from ayenay.wire.words import Attachment
 from ayenay_services.platform.database import Connection
-from ayenay_services.platform.statements import Piece, columns
+from ayenay_services.platform.statements import Piece, whole_rows
 
 # Attachments by their digests.
 Texts = Mapping[str, Attachment]
@@ -21,11 +21,11 @@ VIA: ContextVar[str | None] = ContextVar("via", default=None)
 # A replica that froze after its read has judged deadlines by a stale time. Its entries then take a number that is
 # in use, which fails the write. Any other constraint would quote the row, sealed or not, in Postgres's log.
 _APPEND = """
-INSERT INTO journal.entries (at, seq, kind, topic, sealed, body)
-SELECT $1::timestamptz, CASE WHEN clock_timestamp() < $1 + '5 s' THEN seq ELSE 0 END, kind, topic, sealed, body
-FROM unnest($2::bigint[], $3::text[], $4::text[], $5::boolean[], $6::bytea[]) AS row (seq, kind, topic, sealed, body)
+INSERT INTO journal.entries
+SELECT CASE WHEN clock_timestamp() < $1::timestamptz + '5 s' THEN seq ELSE 0 END, $1, kind, topic, sealed, body
+FROM unnest($2::journal.entries[])
 """
-_ATTACH = "INSERT INTO journal.attachments SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::bytea[])"
+_ATTACH = "INSERT INTO journal.attachments SELECT * FROM unnest($1::journal.attachments[])"
 
 
 class Stored(Struct, frozen=True):
@@ -61,8 +61,8 @@ class Batch:
         return written
 
     def to_save(self) -> list[Piece]:
-        entries = ((e.seq, e.event.kind_name(), e.event.topic, e.event.sealed, body) for e, body in self.entries)
-        return [(_APPEND, [self.now, *columns(entries)]), (_ATTACH, columns(self._attachments))]
+        entries = [(e.seq, None, e.event.kind_name(), e.event.topic, e.event.sealed, body) for e, body in self.entries]
+        return [(_APPEND, [self.now, entries]), (_ATTACH, whole_rows(self._attachments))]
 
 
 async def read_texts(db: Connection, seqs: Iterable[int]) -> dict[str, Attachment]:

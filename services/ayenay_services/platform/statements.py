@@ -14,6 +14,11 @@ def columns(rows: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
     return list(zip(*rows, strict=True))
 
 
+def whole_rows(rows: Iterable[tuple[Any, ...]]) -> list[Sequence[Any]]:
+    """Rows as one array of their table's type. asyncpg spends more on an array's element than on a row's field."""
+    return [each] if (each := list(rows)) else []
+
+
 def select(pieces: Sequence[Piece]) -> Piece:
     """One row, with a column for each piece."""
     return _select(tuple((sql, len(values)) for sql, values in pieces)), _values(pieces)

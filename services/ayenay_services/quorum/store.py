@@ -8,7 +8,7 @@ import msgspec
 from ayenay.core.directory import Directory
 from ayenay.wire.words import Choice
 from ayenay_services.platform.batch import Batch
-from ayenay_services.platform.statements import Piece, columns
+from ayenay_services.platform.statements import Piece, columns, whole_rows
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded import store as degraded
 from ayenay_services.quorum.degraded.precedents import Precedents
@@ -43,23 +43,12 @@ _COUNT = """
 INSERT INTO quorum.undecided SELECT * FROM unnest($1::text[], $2::integer[])
 ON CONFLICT (proposer) DO UPDATE SET count = undecided.count + excluded.count
 """
-_INSERT = """
-INSERT INTO quorum.proposals
-SELECT id, seq, $1, proposer, action, council, key, state, execution, due_at, round_seq,
-       string_to_array(awaited, ' '), identity, record
-FROM unnest(
-    $2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::bigint[], $7::text[], $8::bytea[], $9::bytea[],
-    $10::bigint[], $11::text[], $12::text[], $13::text[], $14::text[]
-) AS row (id, state, execution, due_at, round_seq, awaited, identity, record, seq, proposer, action, council, key)
-"""
+_INSERT = "INSERT INTO quorum.proposals SELECT * FROM unnest($1::quorum.proposals[])"
 _UPDATE = """
 UPDATE quorum.proposals SET (state, execution, due_at, round_seq, awaited, identity, record) = (
-    row.state, row.execution, row.due_at, row.round_seq, string_to_array(row.awaited, ' '), row.identity, row.record
+    row.state, row.execution, row.due_at, row.round_seq, row.awaited, row.identity, row.record
 )
-FROM unnest(
-    $1::text[], $2::text[], $3::text[], $4::timestamptz[], $5::bigint[], $6::text[], $7::bytea[], $8::bytea[]
-) AS row (id, state, execution, due_at, round_seq, awaited, identity, record)
-WHERE proposals.id = row.id AND proposals.id = ANY($1)
+FROM unnest($1::quorum.proposals[]) AS row WHERE proposals.id = row.id AND proposals.id = ANY($2)
 """
 _DISSENT = """
 INSERT INTO quorum.dissent
@@ -95,10 +84,10 @@ class QuorumStore:
         return Docket(batch, cases, dict(undecided), dict(silent), Precedents(*precedents), weights)
 
     def to_save(self, state: Docket) -> list[Piece]:
-        new = columns(_new_row(state.changed[id]) for id in state.opened)
+        changed = [_row(case) for id, case in state.changed.items() if id not in state.opened]
         return [
-            (_INSERT, [state.batch.now, *new] if new else ()),
-            (_UPDATE, columns(_row(case) for id, case in state.changed.items() if id not in state.opened)),
+            (_INSERT, whole_rows(_row(state.changed[id]) for id in state.opened)),
+            (_UPDATE, [changed, [row[0] for row in changed]] if changed else ()),
             (_COUNT, columns(change for change in state.undecided_change.items() if change[1])),
             (_WORK, [list(state.voters), state.batch.now] if state.voters else ()),
             (_DISSENT, columns(filter(None, map(_dissent, state.changed.values())))),
@@ -107,22 +96,23 @@ class QuorumStore:
 
 
 def _row(case: Case) -> tuple[Any, ...]:
-    proposal = case.proposal
+    proposal, opened = case.proposal, case.proposal.opened
     return (
-        proposal.opened.id,
+        opened.id,
+        proposal.seq,
+        proposal.at,
+        opened.proposer,
+        opened.action,
+        opened.rule.council,
+        case.key,
         proposal.state,
         proposal.execution,
         proposal.wake_at,
         proposal.sealed_since,
-        " ".join(case.asked()),
+        list(case.asked()),
         case.identity,
         _encode_case(case),
     )
-
-
-def _new_row(case: Case) -> tuple[Any, ...]:
-    opened = case.proposal.opened
-    return *_row(case), case.proposal.seq, opened.proposer, opened.action, opened.rule.council, case.key
 
 
 def _dissent(case: Case) -> tuple[int, str, bool, bool] | None:

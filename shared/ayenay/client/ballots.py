@@ -1,8 +1,9 @@
 """What a voter reads, and the signed vote that it sends back."""
 
 import hmac
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any, Self
 
 from msgspec import Struct
@@ -60,8 +61,10 @@ class BallotRef(Struct, frozen=True):
     digest: str
     round: int
 
-    async def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Standing:
-        return await send_signed(link, lambda redacted: self.sign(vote, link.credentials, redacted), timeout_s)
+    def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Coroutine[Any, Any, Standing]:
+        """What waits for the reply keeps no more of the ballot than it would need to sign again."""
+        bare = BallotRef(self.id, self.deployment, self.digest, self.round)
+        return send_signed(link, partial(bare.sign, vote, link.credentials), timeout_s)
 
     def sign(self, vote: Vote, credentials: Credentials, redacted: Mapping[str, str] | None = None) -> CastVote:
         redacted = redacted or {}
@@ -100,7 +103,7 @@ class BallotRef(Struct, frozen=True):
         remarks: Attachment | None = None,
         review_at: int | None = None,
     ) -> bytes:
-        digests = _digest(reason), _digest(remarks)
+        digests = (_digest(reason), _digest(remarks)) if reason or remarks else (None, None)
         statement = signing.vote_statement(
             self.deployment, self.digest, self.round, word, confidence, *digests, review_at, credentials.attests_for
         )

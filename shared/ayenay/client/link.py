@@ -26,6 +26,7 @@ from ayenay.wire.request import Ping, Pong, Reply, Request
 
 TIMEOUT_S = 10.0
 _FIRST_ATTEMPT_S = 2.0
+_FIRST_PAUSE_S = 0.02
 _LONGEST_PAUSE_S = 0.5
 _SWEEP_S = 0.1
 
@@ -36,6 +37,20 @@ _decode_failure = msgspec.json.Decoder(Failure).decode
 @cache
 def _reply_decoder(request: type[Request[Any]]) -> Callable[[bytes], Any]:
     return msgspec.json.Decoder(request.reply_type(), float_hook=exact_float).decode
+
+
+class _Call(msgspec.Struct):
+    """A request, from its first attempt until it is answered, refused or given up."""
+
+    subject: str
+    payload: bytes
+    header: str | None
+    decode: Callable[[bytes], Any]
+    answer: asyncio.Future[Any]
+    give_up_at: float
+    attempt_ends_at: float = 0.0
+    retries: int = 0
+    parts: tuple[bytes, ...] = ()
 
 
 class Link:
@@ -51,9 +66,8 @@ class Link:
         self._timeout_s = timeout_s
         self._inbox = f"{subjects.replies(self.name)}{secrets.token_hex(8)}."
         self._numbers = itertools.count()
-        # By reply subject: the answer to come, and when to stop waiting for it.
-        self._waiting: dict[str, tuple[asyncio.Future[bytes], float]] = {}
-        self._parts: dict[str, list[bytes]] = {}
+        # By the reply subject of their latest attempt.
+        self._waiting: dict[str, _Call] = {}
         self._sweeping = False
         self._turned_away = False
         self._distrusted: ssl.SSLCertVerificationError | None = None
@@ -102,75 +116,80 @@ class Link:
         """Send a request until it is answered or refused. Every request is safe to repeat."""
         return await self.call_at(subjects.request(self.name, verb or request.verb), request, timeout_s)
 
-    async def call_at(self, subject: str, request: Request[Reply], timeout_s: float | None = None) -> Reply:
+    def call_at(self, subject: str, request: Request[Reply], timeout_s: float | None = None) -> asyncio.Future[Reply]:
         try:
             payload = _encode(request)
         except UnicodeError:
             raise Error(Code.MALFORMED, "the request holds text that is not valid Unicode") from None
         limits.check_size("the request", len(payload), limits.REQUEST_BYTES)
-        give_up_at = time.monotonic() + (timeout_s or self._timeout_s)
-        attempt_s, pause_s = _FIRST_ATTEMPT_S, 0.02
-        while True:
-            try:
-                data = await self._attempt(subject, payload, min(time.monotonic() + attempt_s, give_up_at))
-                reply: Reply = _reply_decoder(type(request))(data)
-                return reply
-            except Error as error:
-                if not error.passing or time.monotonic() + 2 * pause_s >= give_up_at:
-                    raise
-            await asyncio.sleep(pause_s * random.uniform(0.5, 1))
-            attempt_s, pause_s = attempt_s + 1, min(2 * pause_s, _LONGEST_PAUSE_S)
+        parent, give_up_at = tracing.traceparent(), time.monotonic() + (timeout_s or self._timeout_s)
+        header = parent and f"{subjects.TRACE_HEADER}: {parent}"
+        self._attempt(
+            call := _Call(subject, payload, header, _reply_decoder(type(request)), asyncio.Future(), give_up_at)
+        )
+        return call.answer
 
-    async def _attempt(self, subject: str, payload: bytes, give_up_at: float) -> bytes:
-        # nats-py would keep the request and send it on reconnecting, perhaps after the caller gave up.
-        if not self.nats.is_connected:
-            raise self._fault(self.nats.last_error)
-        limits.check_size("the request, for this broker's max_payload", len(payload), self.nats.room)
+    def _attempt(self, call: _Call) -> None:
+        if call.answer.done():
+            return
+        try:
+            # nats-py would keep the request and send it on reconnecting, perhaps after the caller gave up.
+            if not self.nats.is_connected:
+                raise self._fault(self.nats.last_error)
+            limits.check_size("the request, for this broker's max_payload", len(call.payload), self.nats.room)
+            if self.nats.backed_up:
+                raise Error(Code.BUSY, "the broker takes requests more slowly than this client makes them")
+        except Error as error:
+            self._try_again(call, error)
+            return
         inbox = f"{self._inbox}{next(self._numbers)}"
-        answer: asyncio.Future[bytes] = asyncio.Future()
-        self._waiting[inbox] = answer, give_up_at
+        call.attempt_ends_at = min(time.monotonic() + _FIRST_ATTEMPT_S + call.retries, call.give_up_at)
+        self._waiting[inbox] = call
+        self.nats.send(call.subject, call.payload, inbox, call.header)
         if not self._sweeping:
             self._sweep()
-        parent = tracing.traceparent()
-        try:
-            await self.nats.publish(subject, payload, inbox, {subjects.TRACE_HEADER: parent} if parent else None)
-            data = await answer
-        except (OSError, nats.errors.Error) as error:
-            raise self._fault(error) from None
-        finally:
-            del self._waiting[inbox]
-            self._parts.pop(inbox, None)
-        if data.startswith(b'{"error":'):
-            raise Error.of(_decode_failure(data).error)
-        return data
+
+    def _try_again(self, call: _Call, error: Error) -> None:
+        if call.answer.done():
+            return
+        pause_s = min(_FIRST_PAUSE_S * 2 ** min(call.retries, 8), _LONGEST_PAUSE_S)
+        if not error.passing or time.monotonic() + 2 * pause_s >= call.give_up_at:
+            call.answer.set_exception(error)
+            return
+        call.retries, call.parts = call.retries + 1, ()
+        call.answer.get_loop().call_later(pause_s * random.uniform(0.5, 1), self._attempt, call)
 
     def _replied(self, inbox: str, _: str, data: bytes, headers: Headers) -> None:
-        if inbox not in self._waiting or (answer := self._waiting[inbox][0]).done():
+        if (call := self._waiting.get(inbox)) is None:
             return
+        if headers and (part := headers.get(subjects.PART_HEADER)):
+            number, count = map(int, part.split("/"))
+            call.parts += (data,)
+            if not number == count == len(call.parts):
+                return
+            data = b"".join(call.parts)
         if not data:
             self._fail(inbox, "the broker is up, but no service answers; is `ayenay serve` running?")
-        elif headers and (part := headers.get(subjects.PART_HEADER)):
-            number, count = map(int, part.split("/"))
-            parts = self._parts.setdefault(inbox, [])
-            parts.append(data)
-            if number == count == len(parts):
-                answer.set_result(b"".join(parts))
-        else:
-            answer.set_result(data)
+        elif not self._waiting.pop(inbox).answer.done():
+            try:
+                if data.startswith(b'{"error":'):
+                    self._try_again(call, Error.of(_decode_failure(data).error))
+                else:
+                    call.answer.set_result(call.decode(data))
+            except Exception as error:
+                call.answer.set_exception(error)
 
     def _sweep(self) -> None:
         """One timer serves all requests, and runs only while there are some."""
         now = time.monotonic()
-        for inbox, (_, give_up_at) in self._waiting.items():
-            if give_up_at <= now:
-                self._fail(inbox, "ayenay did not answer in time")
+        for inbox in [inbox for inbox, call in self._waiting.items() if call.attempt_ends_at <= now]:
+            self._fail(inbox, "ayenay did not answer in time")
         self._sweeping = bool(self._waiting)
         if self._sweeping:
             asyncio.get_running_loop().call_later(_SWEEP_S, self._sweep)
 
     def _fail(self, inbox: str, why: str) -> None:
-        if not (answer := self._waiting[inbox][0]).done():
-            answer.set_exception(Error(Code.UNAVAILABLE, why))
+        self._try_again(self._waiting.pop(inbox), Error(Code.UNAVAILABLE, why))
 
     def _fault(self, cause: Exception | None, opening: bool = False) -> Error:
         if self._turned_away or _is_refusal(cause):

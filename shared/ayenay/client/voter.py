@@ -84,37 +84,36 @@ class Voter:
 
     async def _answer(self, paper: BallotPaper, progress: _Progress) -> None:
         """A judge that fails casts no vote, and is asked again later."""
-        progress.retry_at = math.inf
+        progress.retry_at, id, round = math.inf, paper.id, paper.round
         try:
             with tracing.span_within(paper.trace, "judge", "CONSUMER"):
-                await self._judge_and_cast(paper)
+                casting = await self._judged(paper)
+                # With thousands of votes on their way, the collector would spend its time walking their papers.
+                del paper
+                if casting:
+                    await casting
         except Exception as error:
+            # Another process of the same member got there first.
+            if isinstance(error, Error) and error.code == Code.ALREADY_VOTED:
+                return
             # Any other exception's message might quote free text, or a secret.
             stated = isinstance(error, CannotJudge) and error.cause
             cause = stated or (error.code if isinstance(error, Error) else type(error).__name__[:64])
-            log.error(
-                "%s cast no vote on %s (%s), and will try again", self._link.name, paper.id, cause, exc_info=not stated
-            )
+            log.error("%s cast no vote on %s (%s), and will try again", self._link.name, id, cause, exc_info=not stated)
             # So that nobody takes this silence for consent.
             with suppress(Error):
-                await self._link.call(ReportFailure(paper.id, paper.round, cause), DELIVERY_S)
+                await self._link.call(ReportFailure(id, round, cause), DELIVERY_S)
             pause_s = min(2 ** min(progress.failures, 16), _LONGEST_RETRY_S)
             progress.retry_at = time.monotonic() + pause_s
             progress.failures += 1
         finally:
-            del self._tasks[paper.id, paper.round]
+            del self._tasks[id, round]
 
-    async def _judge_and_cast(self, paper: BallotPaper) -> None:
+    async def _judged(self, paper: BallotPaper) -> Awaitable[object] | None:
+        """The casting of the judge's vote, if it gives one."""
         async with self._slots:
             ballot = Ballot.read(paper)
             vote = await self._judge(ballot)
-        if vote is None:
-            return
-        if not isinstance(vote, Vote):
+        if vote is not None and not isinstance(vote, Vote):
             raise TypeError(f"a judge returns ayenay.Vote or None, not {type(vote).__name__}")
-        try:
-            await ballot.cast(self._link, vote, DELIVERY_S)
-        except Error as error:
-            # Another process of the same member got there first.
-            if error.code != Code.ALREADY_VOTED:
-                raise
+        return ballot.cast(self._link, vote, DELIVERY_S) if vote else None
