@@ -162,14 +162,13 @@ async def test_postgres_is_verified(secured, pooled, home):
     await (await connect(f"{pooled}&sslrootcert={secured.folder / 'ca.pem'}", secured.other_ca)).close()
 
 
-def test_with_a_ca_only_another_machine_is_verified_unasked(monkeypatch):
-    for name in ("AYENAY_CA", "PGSSLMODE", "PGHOST"):
+def test_only_another_machine_is_verified_unasked(monkeypatch):
+    for name in ("PGSSLMODE", "PGHOST"):
         monkeypatch.delenv(name, raising=False)
-    assert with_sslmode("postgresql://db.example/a", "CA") == "postgresql://db.example/a?sslmode=verify-full"
-    assert with_sslmode("postgresql:///a?host=db", "CA") == "postgresql:///a?host=db&sslmode=verify-full"
+    assert with_sslmode("postgresql://db.example/a") == "postgresql://db.example/a?sslmode=verify-full"
+    assert with_sslmode("postgresql:///a?host=db") == "postgresql:///a?host=db&sslmode=verify-full"
     for rest in ("db.example/a?sslmode=disable", "ash:pw@127.0.0.1:5432/a", "[::1]/a", "localhost", "/a", "%2Frun/a"):
-        assert with_sslmode(f"postgresql://{rest}", "CA") == f"postgresql://{rest}"
-    assert with_sslmode("postgresql://db.example/a") == "postgresql://db.example/a"
+        assert with_sslmode(f"postgresql://{rest}") == f"postgresql://{rest}"
 
 
 async def test_only_a_direct_connection_keeps_prepared_statements(secured, pooled, home):

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import ssl
 import subprocess
 import tempfile
 import zipfile
@@ -169,6 +170,9 @@ def _run(
         url = url.replace(f":{parts.password}@", "@", 1)
     if (ca := os.getenv("AYENAY_CA")) and re.search("sslmode=(require|verify)", parts.query):
         environment.setdefault("PGSSLROOTCERT", ca)
+    elif "sslmode=verify-full" in parts.query:
+        # As our own connection does. libpq would look only in the user's home.
+        environment.setdefault("PGSSLROOTCERT", ssl.get_default_verify_paths().cafile or "system")
     command = [_tool(name, db.get_server_version().major), "--no-password", f"--dbname={url}", *options]
     done = subprocess.run(command, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE, env=environment)
     if done.returncode:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 else:
     Connection = Session = asyncpg.Connection
 
+_NO_TLS = "Postgres offers no TLS, which its URL demands; to do without, add ?sslmode=disable"
 _CONNECT_S = 3
 _STATEMENT_S = 15
 _OUTAGES = (
@@ -34,7 +35,7 @@ _OUTAGES = (
 
 async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
     """One connection, straight to Postgres or through a pooler. `ca` is by default that of AYENAY_CA."""
-    url = with_sslmode(url, ca)
+    url = with_sslmode(url)
     if context := _verifying(url, ca):
         options["ssl"] = context
     try:
@@ -53,17 +54,17 @@ async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
         raise tls.distrust("Postgres", error) from None
     except ConnectionError as error:
         if "rejected SSL upgrade" in str(error):
-            raise Error(Code.BAD_SETTINGS, "Postgres offers no TLS, which the sslmode of its URL demands") from None
+            raise Error(Code.BAD_SETTINGS, _NO_TLS) from None
         raise
     return db
 
 
-def with_sslmode(url: str, ca: str | None = None) -> str:
-    """Once a CA is named, a server on another machine must show a certificate, unless the URL says otherwise."""
+def with_sslmode(url: str) -> str:
+    """A server on another machine must show a certificate, unless the URL says otherwise."""
     parts = urlsplit(url)
     query = parse_qs(parts.query)
     host = parts.hostname or query.get("host", [os.getenv("PGHOST", "")])[-1]
-    if "sslmode" in query or os.getenv("PGSSLMODE") or _is_here(unquote(host)) or not (ca or tls.read_ca()):
+    if "sslmode" in query or os.getenv("PGSSLMODE") or _is_here(unquote(host)):
         return url
     return f"{url.partition('?')[0]}?{parts.query}{'&' if parts.query else ''}sslmode=verify-full"
 
