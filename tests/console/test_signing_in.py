@@ -9,7 +9,6 @@ from ayenay.core.signing import LOGIN_STATEMENT
 from ayenay.wire import subjects
 from ayenay.wire.console import MakeLoginLink
 from ayenay.wire.errors import Code
-from ayenay.wire.roster import RotateKeys
 from ayenay_services.cli.login import ask_for_link
 from ayenay_services.gateway.console.router import PAGES
 from ayenay_services.gateway.console.site import own_page
@@ -44,7 +43,7 @@ async def test_the_gateway_cannot_ask_for_a_link_in_a_members_name(office):
 async def test_keys_that_have_been_rotated_away_make_no_link(office):
     signature, new = office.cedar.link.credentials.ballot_key.sign(LOGIN_STATEMENT).signature, Credentials.generate()
     await office.cedar.link.call(MakeLoginLink(signature))
-    enrolment = await office.deployment.admin.link.call(RotateKeys("cedar", new.keys))
+    enrolment = await office.deployment.admin.rotate("cedar", new.keys)
     link = await Link(office.deployment.url, new.with_jwt(enrolment.jwt)).open()
     office.deployment.exits.push_async_callback(link.close)
     with refused(Code.BAD_SIGNATURE, "current ballot key"):

@@ -1,6 +1,7 @@
 import pytest
 
 from ayenay import Credentials, Vote
+from ayenay.core.signing import keys_statement
 from ayenay.wire import roster
 from ayenay.wire.entries import PolicyApplied
 from tests.support.deployment import refused
@@ -43,15 +44,16 @@ async def test_a_policy_change_takes_a_vote_names_what_it_replaces_and_is_made_o
 
 async def test_a_grant_covers_exactly_the_change_that_was_approved(governed):
     admin, keys = governed.admin, Credentials.generate().keys
+    signature = admin.link.credentials.ballot_key.sign(keys_statement("oak", keys)).signature
     with refused("needs_vote") as caught:
-        await admin.link.call(roster.EnrolMember("oak", keys))
+        await admin.link.call(roster.EnrolMember("oak", keys, signature))
     action, args = caught.value.propose
     id = (await governed.round((await admin.propose(action, args)).id, "aaaa-")).id
     await admin.claim(id, args)
 
     with refused("forbidden", "exactly this change"):
-        await admin.link.call(roster.EnrolMember("oak", keys, roles=("admin",), grant=id))
-    assert (await admin.link.call(roster.EnrolMember("oak", keys, grant=id))).member.name == "oak"
+        await admin.link.call(roster.EnrolMember("oak", keys, signature, roles=("admin",), grant=id))
+    assert (await admin.link.call(roster.EnrolMember("oak", keys, signature, grant=id))).member.name == "oak"
 
 
 async def test_member_changes_wait_for_the_council_but_revoking_never_does(governed):

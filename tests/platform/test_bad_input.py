@@ -137,7 +137,7 @@ async def test_a_valid_jwt_does_not_make_a_member(servers, deployment, harmless)
     requests = {
         "quorum.propose": PROPOSAL,
         "quorum.claim": {"id": asked.id, "args": {}, "key": "k"},
-        "roster.enrol": {"name": "stranger", "keys": msgspec.to_builtins(credentials.keys)},
+        "roster.enrol": {"name": "stranger", **msgspec.to_builtins({"keys": credentials.keys, "signature": bytes(64)})},
         "roster.explain": PROPOSAL,
         **{verb: {"id": asked.id} for verb in ("quorum.show", "quorum.ballot", "quorum.withdraw")},
         **{verb: {} for verb in ("quorum.log", "quorum.inbox", "quorum.workload", "roster.members", "roster.policy")},

@@ -1,5 +1,7 @@
 """`observer` and `asyncapi`: for the tools that look at a NATS service from outside."""
 
+import math
+import time
 from pathlib import Path
 
 import click
@@ -11,7 +13,7 @@ from ayenay.client.home import Home
 from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error
 from ayenay_services.cli.asyncapi import document
-from ayenay_services.cli.invocation import Invocation, command
+from ayenay_services.cli.invocation import Invocation, command, duration
 from ayenay_services.cli.terminal import say
 from ayenay_services.local.provision import read_root
 from ayenay_services.platform.authority import issue, new_seed, permissions, public_key
@@ -21,7 +23,8 @@ from ayenay_services.platform.discovery import OBSERVER
 @command(acts=False)
 @click.option("--out", type=click.Path(path_type=Path, dir_okay=False), required=True, help="The .creds file to write.")
 @click.option("--secrets", type=click.Path(path_type=Path), help="The folder with root.json. By default the local one.")
-def observer(invocation: Invocation, out: Path, secrets: Path | None) -> None:
+@click.option("--for", "life_s", type=duration, default="30d", show_default=True, help="They cannot be revoked sooner.")
+def observer(invocation: Invocation, out: Path, secrets: Path | None, life_s: float) -> None:
     """Write credentials that may ask NATS's service discovery, and do nothing else."""
     folder, seed, inbox = secrets or Home().secrets, new_seed(nkeys.PREFIX_BYTE_USER), subjects.replies(OBSERVER)
     try:
@@ -31,7 +34,8 @@ def observer(invocation: Invocation, out: Path, secrets: Path | None) -> None:
     if out.exists():
         raise Error(Code.CONFLICT, f"{out} is there already, and may hold a member's only keys")
     rights = permissions([subjects.DISCOVERY], [f"{inbox}>"])
-    Credentials(seed, issue(root.account, "user", public_key(seed), OBSERVER, rights)).write(out)
+    jwt = issue(root.account, "user", public_key(seed), OBSERVER, rights, exp=math.ceil(time.time() + life_s))
+    Credentials(seed, jwt).write(out)
     prefix = inbox.removesuffix(".")
     facts = {"creds": str(out), "inbox_prefix": prefix}
     invocation.emit(facts, lambda _: say(f"Wrote {out}. Connect with it, and with the inbox prefix {prefix}."))

@@ -101,7 +101,7 @@ class Root(msgspec.Struct):
         # The preloaded account is dated at the epoch, so that it never replaces one that lists revocations.
         preloaded = {
             system: issue(self.account_signer, "account", system, "system", account_limits()),
-            account: self.authority().account_jwt([], issued_at=1),
+            account: self.authority().account_jwt([], iat=1),
         }
         config: dict[str, object] = {
             "listen": listen,

@@ -27,11 +27,12 @@ def public_key(seed: str) -> str:
     return str(nkeys.from_seed(seed.encode()).public_key.decode())
 
 
-def issue(signer: str, kind: str, subject: str, name: str, claims: dict[str, Any], issued_at: int | None = None) -> str:
-    """A JWT for the key `subject`, signed with the seed `signer`."""
+def issue(signer: str, kind: str, subject: str, name: str, claims: dict[str, Any], **times: int) -> str:
+    """A JWT for the key `subject`, signed with the seed `signer`. `times` may set `iat` and `exp`."""
     body = {
         "jti": secrets.token_hex(16),
-        "iat": issued_at or int(time.time()),
+        "iat": int(time.time()),
+        **times,
         "iss": public_key(signer),
         "sub": subject,
         "name": name,
@@ -61,7 +62,7 @@ class Authority(msgspec.Struct, frozen=True):
     def member_jwt(self, name: str, key: str) -> str:
         return issue(self.member_signer, "user", key, name, {"issuer_account": self.account})
 
-    def account_jwt(self, retired_keys: Iterable[str], issued_at: int | None = None) -> str:
+    def account_jwt(self, retired_keys: Iterable[str], **times: int) -> str:
         """Every member's permissions come from one template, filled in with its name."""
         name = "{{name()}}"
         template = permissions(
@@ -70,7 +71,7 @@ class Authority(msgspec.Struct, frozen=True):
         ) | {"subs": _MEMBER_SUBSCRIPTIONS}
         scope = {"kind": "user_scope", "key": public_key(self.member_signer), "role": "member", "template": template}
         claims = {**account_limits(), "signing_keys": [scope], "revocations": dict.fromkeys(retired_keys, _FOR_EVER)}
-        return issue(self.account_signer, "account", self.account, "ayenay", claims, issued_at)
+        return issue(self.account_signer, "account", self.account, "ayenay", claims, **times)
 
 
 def _base64(data: bytes) -> bytes:

@@ -8,7 +8,7 @@ import nkeys
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from ayenay.core import limits, values
+from ayenay.core import limits, signing, values
 from ayenay.core.directory import Directory, Rulebook
 from ayenay.core.governance import grant_needed
 from ayenay.core.names import check_name
@@ -40,6 +40,7 @@ def enrol(directory: Directory, used: UsedKeys, by: str, request: EnrolMember) -
             history = "was revoked, and a name is never used again" if other.revoked else "is already enrolled"
             raise Error(Code.CONFLICT, f"{other.name} {history}")
     _check_keys(member.keys, used)
+    _check_signature(directory, by, request)
     _check_seats(directory, member.councils)
     if clash := _other_case(directory.rulebook, [member.name]):
         raise Error(Code.BAD_NAME, f"the policy in force: {clash}")
@@ -68,6 +69,7 @@ def rotate(directory: Directory, used: UsedKeys, by: str, request: RotateKeys) -
     if member.keys == request.keys:
         return None
     _check_keys(request.keys, used)
+    _check_signature(directory, by, request)
     return KeysRotated(replace(member, keys=request.keys), by)
 
 
@@ -117,7 +119,8 @@ def authorise(event: Change, directory: Directory, grant: str | None, claimed: M
 
 
 def _traits(request: EnrolMember | UpdateMember) -> dict[str, Any]:
-    return {name: value for name, value in asdict(request).items() if value is not UNSET and name != "grant"}
+    given = asdict(request).items()
+    return {name: value for name, value in given if value is not UNSET and name not in ("grant", "signature")}
 
 
 def _tidy(member: Member) -> Member:
@@ -139,6 +142,13 @@ def _other_case(rulebook: Rulebook, names: Collection[str]) -> str | None:
             why = f"{place}: {pattern!r} fits the member {name} only in another letter case; spell both alike"
             return with_line(rulebook.text, why)
     return None
+
+
+def _check_signature(directory: Directory, by: str, request: EnrolMember | RotateKeys) -> None:
+    """The sender's name is not enough: the gateway and the broker can use it, and so can keys just retired."""
+    statement = signing.keys_statement(request.name, request.keys)
+    if not signing.is_signed(directory.member(by).keys.ballot, statement, request.signature):
+        raise Error(Code.BAD_SIGNATURE, f"new keys must be signed for with {by}'s own current ballot key")
 
 
 def _check_keys(keys: Keys, used: UsedKeys) -> None:

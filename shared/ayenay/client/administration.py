@@ -8,7 +8,7 @@ from msgspec import UNSET, UnsetType
 
 from ayenay.client.link import Link
 from ayenay.client.proposing import Names, listed
-from ayenay.core import limits, values
+from ayenay.core import limits, signing, values
 from ayenay.wire import roster
 from ayenay.wire.request import Reply, Request
 from ayenay.wire.roster import Enrolment, Explanation, PolicyView
@@ -42,7 +42,7 @@ class Administration(ABC):
     ) -> Enrolment:
         """Enrol public keys. Their holder joins with `credentials.with_jwt(enrolment.jwt)`."""
         traits = listed(roles), listed(councils), family, department, shadow, listed(territories)
-        request = roster.EnrolMember(name, keys, kind, *traits)  # type: ignore[arg-type]
+        request = roster.EnrolMember(name, keys, self._vouch(name, keys), kind, *traits)  # type: ignore[arg-type]
         return await self._govern(request, wait)
 
     async def update_member(
@@ -62,7 +62,11 @@ class Administration(ABC):
 
     async def rotate(self, name: str, keys: Keys, *, wait: float = 0) -> Enrolment:
         """Give a member new keys. The old ones stop working; the votes that they signed stand."""
-        return await self._govern(roster.RotateKeys(name, keys), wait)
+        return await self._govern(roster.RotateKeys(name, keys, self._vouch(name, keys)), wait)
+
+    def _vouch(self, name: str, keys: Keys) -> bytes:
+        limits.check_text("the name", name)
+        return self.link.credentials.ballot_key.sign(signing.keys_statement(name, keys)).signature
 
     async def revoke(self, name: str) -> Member:
         return await self.link.call(roster.RevokeMember(name))

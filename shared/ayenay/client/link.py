@@ -1,7 +1,6 @@
 """One connection to the broker, with requests that are retried until they are answered."""
 
 import asyncio
-import itertools
 import random
 import secrets
 import ssl
@@ -65,7 +64,6 @@ class Link:
         self._urls = [each.strip() for each in url.split(",")]
         self._timeout_s = timeout_s
         self._inbox = f"{subjects.replies(self.name)}{secrets.token_hex(8)}."
-        self._numbers = itertools.count()
         # By the reply subject of their latest attempt.
         self._waiting: dict[str, _Call] = {}
         self._sweeping = False
@@ -142,7 +140,8 @@ class Link:
         except Error as error:
             self._try_again(call, error)
             return
-        inbox = f"{self._inbox}{next(self._numbers)}"
+        # Every service may publish replies, so one that we have asked must not be able to guess the next subject.
+        inbox = f"{self._inbox}{secrets.token_hex(8)}"
         call.attempt_ends_at = min(time.monotonic() + _FIRST_ATTEMPT_S + call.retries, call.give_up_at)
         self._waiting[inbox] = call
         self.nats.send(call.subject, call.payload, inbox, call.header)

@@ -14,7 +14,7 @@ from ayenay.client.link import Link
 from ayenay.client.verdicts import Verdicts
 from ayenay.core import limits, values
 from ayenay.wire import quorum
-from ayenay.wire.errors import Error
+from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Standing
 
 Args = Mapping[str, Any]
@@ -82,7 +82,11 @@ class Proposing:
             if decision.ballot:
                 from ayenay.client.ballots import Ballot, Vote
 
-                standing = await Ballot.read(decision.ballot).cast(self.link, Vote("approve"))
+                ballot = Ballot.read(decision.ballot)
+                # Nobody looks at this ballot before it is signed, and a reply is not signed itself.
+                if (ballot.proposer, ballot.action) != (self.name, request.action):
+                    raise Error(Code.MALFORMED, "the reply holds the ballot of another proposal, which was not signed")
+                standing = await ballot.cast(self.link, Vote("approve"))
                 settled = standing.state is not decision.state
                 decision = await self.decision(decision.id) if settled or not wait else replace(decision, ballot=None)
             return await self._verdicts.wait(decision, wait)

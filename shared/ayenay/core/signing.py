@@ -8,7 +8,7 @@ from nacl.bindings import crypto_sign_open
 from nacl.exceptions import CryptoError
 from nacl.signing import SigningKey
 
-from ayenay.wire.words import Attachment
+from ayenay.wire.words import Attachment, Keys
 
 _BALLOT_KEY_LABEL = b"ayenay ballot key v1"
 # A signature of this shows which of its keys a member holds. The broker shows who sent it.
@@ -81,6 +81,10 @@ def token_hash(token: bytes) -> bytes:
 
 def token_statement(digest: str) -> bytes:
     return f"ayenay token v1\nhash {digest}\n".encode()
+
+
+def keys_statement(member: str, keys: Keys) -> bytes:
+    return f"ayenay keys v1\nmember {member}\nbroker {keys.broker}\nballot {keys.ballot.hex()}\n".encode()
 
 
 def is_signed(key: bytes, statement: bytes, signature: bytes) -> bool:

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from ayenay.wire.request import Request
-from ayenay.wire.words import Keys, Kind, Label, Member, Role, Roster, Terms
+from ayenay.wire.words import Keys, Kind, Label, Member, Role, Roster, Signature, Terms
 
 Territories = Annotated[tuple[Label, ...], Meta(max_length=64)]
 
@@ -21,6 +21,7 @@ class EnrolMember(Request[Enrolment], frozen=True):
     verb = "roster.enrol"
     name: str
     keys: Keys
+    signature: Signature
     kind: Kind = Kind.AGENT
     roles: tuple[Role, ...] = ()
     councils: tuple[str, ...] = ()
@@ -49,6 +50,7 @@ class RotateKeys(Request[Enrolment], frozen=True):
     verb = "roster.rotate"
     name: str
     keys: Keys
+    signature: Signature
     grant: Label | None = None
 
 

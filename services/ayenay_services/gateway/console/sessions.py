@@ -1,5 +1,6 @@
-"""Sign-in links and sessions. Redis holds them under a digest, so that reading it signs nobody in."""
+"""Sign-in links and sessions. Redis holds them under a digest, and sealed, so access to it signs nobody in."""
 
+import hmac
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ class _Holder(msgspec.Struct, frozen=True):
 
     member: str
     key: str
+    seal: str = ""
 
 
 class Sessions:
@@ -44,7 +46,8 @@ class Sessions:
         return member
 
     async def issue(self, use: Use, person: Member, life: timedelta) -> str:
-        token, holder = secrets.token_urlsafe(32), _Holder(person.name, person.keys.broker)
+        token = secrets.token_urlsafe(32)
+        holder = self._sealed(use, token, person.name, person.keys.broker)
         with _redis():
             await self._runtime.redis.set(self._key(use, token), msgspec.json.encode(holder), ex=life)
         return token
@@ -57,6 +60,10 @@ class Sessions:
         if stored is None:
             return None
         holder = msgspec.json.decode(stored, type=_Holder)
+        if not hmac.compare_digest(
+            holder.seal.encode(), self._sealed(use, token, holder.member, holder.key).seal.encode()
+        ):
+            return None
         async with self._runtime.reading() as (_, directory):
             member = directory.members.get(holder.member)
         return member if member and not member.revoked and member.keys.broker == holder.key else None
@@ -73,6 +80,13 @@ class Sessions:
             raise Error(Code.UNAVAILABLE, "the gateway serves no console, since the setting `http` is not set")
         token = await self.issue("link", person, LINK_LIFE)
         return LoginLink(sender, f"{address}/login?token={token}", datetime.now(UTC) + LINK_LIFE)
+
+    def _sealed(self, use: Use, token: str, member: str, key: str) -> _Holder:
+        """Every service can write to Redis, but only the gateway has this seed."""
+        seed = self._runtime.bus.link.credentials.seed.encode()
+        return _Holder(
+            member, key, hmac.digest(seed, f"{self._key(use, token)} {member} {key}".encode(), "sha256").hex()
+        )
 
     def _key(self, use: Use, token: str) -> str:
         return f"console:{self._runtime.identity.deployment}:{use}:{sha256(token.encode()).hexdigest()}"
