@@ -48,6 +48,8 @@ def _containers(home):
     from testcontainers.core.container import DockerContainer
     from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
+    # The engine may be on another machine, and this Postgres has no TLS.
+    os.environ.setdefault("PGSSLMODE", "prefer")
     make_home(home)
     root = provision(home.secrets, home.members)
     config = home.path / "nats.conf"
