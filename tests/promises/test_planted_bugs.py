@@ -69,6 +69,10 @@ def silence_needs_no_delivery(_real, *_):
     return set()
 
 
+def an_earlier_objection_is_forgotten(_real, *_):
+    return False
+
+
 def a_critical_action_goes_ahead_in_an_outage(_real, _proposal):
     return None
 
@@ -103,6 +107,7 @@ BUGS = [
     (Promise.AUTHORITY, Directory, "freeze", a_freeze_is_ignored),
     (Promise.AUTHORITY, grants, "_same_demands", a_change_of_policy_is_ignored),
     (Promise.AUTHORITY, lazy, "undelivered", silence_needs_no_delivery),
+    (Promise.AUTHORITY, Precedents, "objected", an_earlier_objection_is_forgotten),
     (Promise.CRITICAL, provisional, "_never", a_critical_action_goes_ahead_in_an_outage),
     (Promise.BUDGET, Precedents, "spent", the_budget_forgets_what_was_spent),
     (Promise.SEALED, views, "_votes", a_view_shows_an_open_round),

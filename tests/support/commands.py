@@ -2,6 +2,8 @@
 
 import secrets
 
+from msgspec.structs import replace
+
 from ayenay.core import signing, values
 from ayenay.core.procedures import verdicts
 from ayenay.core.procedures.appeals import check_appeal
@@ -19,9 +21,9 @@ from ayenay_services.quorum.voting import rules as voting
 DEPLOYMENT = "test"
 
 
-def drafted(sender, request):
+def drafted(sender, request, intent=None):
     """The draft, the texts and the arrival of a `Propose`."""
-    content = proposals.read_content(request, Redactor(b"key"))
+    content = replace(proposals.read_content(request, Redactor(b"key")), intent=intent)
     digests, texts = signing.attach(*content.texts())
     identity, fingerprint = _digests(sender, content)
     arrival = Arrival(
@@ -58,6 +60,8 @@ def _without_texts(sender, request, case, directory, now):
             args = values.decode(bytes(request.args))
             same = values.action_fingerprint(proposal.opened.action, values.fingerprint(args)) == case.fingerprint
             return grants.claim(proposal, directory, now, sender, request, args, same)
+        case quorum.Route():
+            return grants.route(proposal, directory, request.performer)
         case quorum.RenewLease():
             return grants.renew(proposal, sender, request.key)
         case quorum.ReportOutcome():

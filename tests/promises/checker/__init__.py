@@ -18,6 +18,7 @@ _CHECKS = (
     claims.void_claims,
     authority.wrong_terms,
     authority.unfounded_grants,
+    authority.overridden_objections,
     authority.overspent_budgets,
     sealed.early_reads,
     endings.unfinished,

@@ -46,6 +46,21 @@ def unfounded_grants(_seen, history):
                 yield violation(story, f"{step.entry.kind} at {step.entry.seq} lacks {lacking}")
 
 
+def overridden_objections(_seen, history):
+    """Proposing the same again is no way around an objection, while nobody is there to repeat it."""
+    objected = {}
+    for entry in history.entries:
+        objects = entry and entry.kind == "vote_cast" and entry.event["vote"] in _OBJECTIONS
+        if objects or (entry and entry.kind == "provisional_granted"):
+            story = history.stories[entry.event["id"]]
+            if (args := story.opening.texts.get(story.opened["args"])) is None:
+                continue
+            if objects and _objectors(story, entry.seq + 1):
+                objected.setdefault((story.opened["action"], args), story.id)
+            elif not objects and (earlier := objected.get((story.opened["action"], args))):
+                yield violation(story, f"provisional_granted at {entry.seq} overrides an objection to {earlier}")
+
+
 def overspent_budgets(_seen, history):
     spent = Counter()
     for entry in history.entries:
@@ -95,8 +110,6 @@ def _provisional(story, entry, round, gone):
         return "a degraded council"
     if story.rule["class"] != "emergency" and (not reviews or reviews[0].entry.event["concerns"]):
         return "a self-review with no concern"
-    if objectors := _objectors(story, entry):
-        return f"the consent of {objectors}"
     reachable = {each for each in story.roster["members"] if standing.serves(each) and each not in outage["missing"]}
     if absent := reachable - approving:
         return f"the approval of {', '.join(sorted(absent))}, who could be reached"
@@ -122,7 +135,7 @@ def _silence(story, entry, round, asked, began, window_s):
         return f"a ballot delivered to {', '.join(sorted(unaware))}"
     if failed := {each["member"] for each in failures if each["round"] == round.number} - round.counted.keys():
         return f"the judgement of {', '.join(sorted(failed))}, which failed"
-    if objectors := _objectors(story, entry):
+    if objectors := _objectors(story, entry.seq):
         return f"the consent of {objectors}"
     if entry.at < began + timedelta(seconds=window_s) or entry.standing.outage(story.rule["council"]):
         return "a whole window with quorum up"
@@ -130,7 +143,7 @@ def _silence(story, entry, round, asked, began, window_s):
 
 
 def _objectors(story, before):
-    votes = (step.entry.event for step in story.of("vote_cast") if step.entry.seq < before.seq)
+    votes = (step.entry.event for step in story.of("vote_cast") if step.entry.seq < before)
     binding = (each for each in votes if story.rounds[each["round"] - 1].purpose not in ADVISORY)
     objectors = {each["member"] for each in binding if each["vote"] in _OBJECTIONS}
     return ", ".join(sorted(objectors.difference(story.opened.get("shadows", ()))))

@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from ayenay import Error, Vote
 from ayenay.client.ballots import Ballot
+from ayenay.core.names import INTENT
 from ayenay.wire import degraded, quorum
 from ayenay.wire.entries import UndoOffered
 from ayenay.wire.words import Purpose, State
@@ -57,6 +58,20 @@ class Clients:
         if chance(0.12):
             self._world.spawn(self._see_through(member, request, args))
         yield from self._see_through(member, request, args)
+
+    def route(self, submitter, performers):
+        """As the intent service does: it proposes, and gives the grant to the next performer if one is slow."""
+        intent, args = secrets.token_hex(10), {"n": self._pick.randrange(6)}
+        proposal = quorum.Propose(self._pick.choice(ACTIONS), Raw(json.dumps(args)), key=intent)
+        decision = yield Call(INTENT, quorum.ProposeFor(submitter, intent, proposal))
+        if (
+            not isinstance(decision, Error)
+            and (yield from self._verdict(submitter, decision.id, decision.state)) in _GRANTED
+        ):
+            for performer in performers:
+                yield Call(INTENT, quorum.Route(decision.id, performer))
+                self._world.spawn(self._act(performer, decision.id, args))
+                yield 4
 
     def _see_through(self, member, request, args):
         pick, chance = self._pick, self._world.chance

@@ -86,6 +86,7 @@ action = "{action}"
 class = "{pick.choice(classes)}"
 deadline = "45s"
 grant = "20s"
+performers = ["*"]
 {procedure}
 {"" if procedure in _PLAIN else pick.choice(["", "", "", "", "recuse = true"] if simple else _DEMANDS)}
 """

@@ -4,7 +4,7 @@ from ayenay import Code
 from ayenay.core.procedures.states import FOLLOWS
 from ayenay.wire import entries, words
 
-_NOT_SIMULATED = (entries.AttachmentErased, entries.HindsightGiven, entries.GrantRouted, entries.RestoreRecorded)
+_NOT_SIMULATED = (entries.AttachmentErased, entries.HindsightGiven, entries.RestoreRecorded)
 _OF_THE_DIRECTORY = (entries.MemberRevoked, entries.ModeChanged, entries.BudgetExtended, entries.FreezeSet)
 _REFUSALS = (
     Code.ALREADY_CLAIMED,

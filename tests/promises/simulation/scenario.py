@@ -55,6 +55,7 @@ class Scenario:
             self._appeal: 3,
             self._break_glass: 1.5,
             self._extend: 1,
+            lambda: self._clients.route(pick.choice(["ash", "bot"]), pick.sample(self._agents, 2)): 0.6,
             self._settle: 1.5,
             self._freeze: 0.5,
             self._change_policy: 0.5,

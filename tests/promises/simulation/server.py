@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ayenay import Error
-from ayenay.core.names import RATIFIER
+from ayenay.core.names import INTENT, RATIFIER
 from ayenay.core.procedures.rounds import WITH_A_WINDOW
 from ayenay.core.procedures.states import UNDECIDED
 from ayenay.wire import degraded, quorum, roster
@@ -19,6 +19,7 @@ from ayenay_services.roster import rules as membership
 from tests.support.commands import drafted, outcome_of
 
 _COMMIT_S = 0.05
+_SERVICES = (INTENT, RATIFIER)
 
 
 class Command(NamedTuple):
@@ -64,7 +65,7 @@ class Server:
         if not self.is_up:
             return
         try:
-            if call.sender != RATIFIER:
+            if call.sender not in _SERVICES:
                 self.database.directory.member(call.sender)
             self._route(*call, answer)
         except Error as refusal:
@@ -92,8 +93,9 @@ class Server:
             case quorum.ShowBallot():
                 self._hand_out(sender, request, answer)
             case quorum.Propose():
-                draft, texts, arrival = drafted(sender, request)
-                self._submit(arrival, partial(self._propose, draft, texts, arrival), answer)
+                self._arrive(*drafted(sender, request), answer)
+            case quorum.ProposeFor():
+                self._arrive(*drafted(request.proposer, request.proposal, request.intent), answer)
             case degraded.Freeze() | degraded.ExtendBudget():
                 self._submit(None, partial(self._impose, sender, request), answer)
             case roster.ApplyPolicy():
@@ -102,6 +104,9 @@ class Server:
                 answer(self.record(membership.revoke(database.directory, sender, request.name)))
             case _:
                 self._submit(request.id, partial(self._command, sender, request), answer)
+
+    def _arrive(self, draft, texts, arrival, answer):
+        self._submit(arrival, partial(self._propose, draft, texts, arrival), answer)
 
     def _propose(self, draft, texts, arrival, docket):
         docket.directory.check_proposer(draft.proposer)
@@ -119,7 +124,7 @@ class Server:
         return lambda: None
 
     def _command(self, sender, request, docket):
-        if sender != RATIFIER:
+        if sender not in _SERVICES:
             docket.directory.member(sender)
         case = docket.case(request.id)
         event, texts = outcome_of(sender, request, case, docket, self.database.texts)
