@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from ayenay.wire.entries import AlertRaised
@@ -152,3 +154,13 @@ async def test_an_appeal_needs_standing_grounds_a_verdict_a_forum_and_to_be_in_t
     await chamber.skip(minutes=1)
     with refused("expired", "time to appeal"):
         await ash.appeal(decided.id, "why")
+
+
+async def test_a_retry_that_overtakes_its_appeal_is_no_conflict(chamber):
+    await chamber.convene()
+    rejected = await chamber.decide("rrr--")
+
+    answers = await asyncio.gather(*(chamber.bot.appeal(rejected.id, "it is safe") for _ in range(8)))
+
+    assert {each.id for each in answers} == {rejected.id}
+    assert [appeal.grounds for appeal in (await chamber.bot.decision(rejected.id)).appeals] == ["it is safe"]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ayenay.wire.entries import ProposalWithdrawn
+from ayenay.wire.degraded import ReportFailure
+from ayenay.wire.entries import JudgingFailed, ProposalWithdrawn
 from ayenay.wire.words import Kind
 from tests.support.clockwork import FIVE, Clockwork
 from tests.support.deployment import refused
@@ -131,3 +132,13 @@ def test_words_from_a_closed_vote_may_be_used_again_at_its_review():
     world.vote(proposal, "elm", "reject", reason="ash says no")
 
     assert (proposal.open_round.purpose, proposal.open_round.votes["elm"].echoes) == ("revisit", None)
+
+
+def test_a_failure_to_judge_can_be_reported_again_after_it_has_ended_a_lazy_round():
+    world = convene(LAZY)
+    proposal = world.propose("job", by="bot")
+
+    for _ in range(2):
+        world.send(proposal, "ash", ReportFailure(proposal.id, 1, "the model is down"))
+
+    assert (len(proposal.rounds), len(world.events(JudgingFailed))) == (2, 1)

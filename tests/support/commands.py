@@ -45,6 +45,9 @@ def outcome_of(sender, request, case, docket, stored):
             [reason] = texts = _by_digest(request.reason)
             return exceptions.break_glass(proposal, directory, sender, request, reason), texts
         case quorum.Appeal():
+            # Nobody here appeals twice on other grounds, so this is a retry.
+            if any(each.by == sender for each in proposal.appeals):
+                return None, None
             [grounds], texts = signing.attach(request.grounds)
             event = AppealFiled(proposal.id, sender, directory.member(sender).kind is Kind.HUMAN, grounds)
             check_appeal(proposal, event, directory, now)

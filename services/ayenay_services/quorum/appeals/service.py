@@ -6,7 +6,7 @@ from ayenay.wire.entries import AppealFiled
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Appeal, Standing
 from ayenay.wire.words import Kind
-from ayenay_services.platform.batch import read_texts
+from ayenay_services.platform.batch import Texts, read_texts
 from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
@@ -23,14 +23,11 @@ class Appeals:
         given = self._desk.redactor.optional("the grounds", request.grounds) or ""
         if not given.strip():
             raise Error(Code.MALFORMED, "an appeal needs grounds")
-        async with self._desk.runtime.reading(sender) as (db, _):
-            found = await queries.find(db, request.id)
-            stored = await read_texts(db, found.text_seqs())
+        found, stored = await self._read(sender, request.id)
         opened = found.proposal.opened
         if not stored.keys() >= set(filter(None, opened.attachments)):
             raise Error(Code.WRONG_STATE, f"the text of {opened.id} has been erased, so it cannot be judged again")
-        earlier = (stored.get(each.grounds) for each in found.proposal.appeals if each.by == sender)
-        if any(each and each.text == given for each in earlier):
+        if _has_filed(found, stored, sender, given):
             return views.standing(found)
         content = Content.stored(opened, stored)
         args = values.fingerprint(content.args.value)
@@ -46,4 +43,22 @@ class Appeals:
             )
             return event
 
-        return await self._desk.command(sender, opened.id, rule, texts)
+        try:
+            return await self._desk.command(sender, opened.id, rule, texts)
+        except Error as refusal:
+            if refusal.code == Code.CONFLICT:
+                # Another copy of this request may have committed since the first read.
+                found, stored = await self._read(sender, opened.id)
+                if _has_filed(found, stored, sender, given):
+                    return views.standing(found)
+            raise
+
+    async def _read(self, sender: str, id: str) -> tuple[Case, Texts]:
+        async with self._desk.runtime.reading(sender) as (db, _):
+            case = await queries.find(db, id)
+            return case, await read_texts(db, case.text_seqs())
+
+
+def _has_filed(case: Case, texts: Texts, member: str, grounds: str) -> bool:
+    earlier = (texts.get(each.grounds) for each in case.proposal.appeals if each.by == member)
+    return any(each and each.text == grounds for each in earlier)

@@ -82,8 +82,10 @@ def deliver(proposal: Proposal, member: str, number: int) -> BallotDelivered | N
 
 def report_failure(proposal: Proposal, member: str, request: ReportFailure) -> JudgingFailed | None:
     """The first report of a round stands, so that a failing voter cannot fill the ledger."""
+    if 1 <= request.round <= len(proposal.rounds) and proposal.rounds[request.round - 1].delivered.get(member):
+        return None
     check_delivery(proposal, event := JudgingFailed(proposal.id, member, request.round, request.cause))
-    return None if proposal.rounds[-1].delivered.get(member) else event
+    return event
 
 
 def round_for(proposal: Proposal, member: str, as_approver: bool) -> int:
