@@ -6,7 +6,7 @@ from asyncpg import Record
 
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import ReadLog, Workload
+from ayenay.wire.quorum import ReadInbox, ReadLog, Workload
 from ayenay.wire.words import Audit
 from ayenay_services.platform import ids
 from ayenay_services.platform.database import Connection
@@ -18,6 +18,7 @@ _LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": "\\\\"}
 
 _INBOX = """
 SELECT record FROM quorum.proposals WHERE round_seq IS NOT NULL AND seq > $1 AND $2 = ANY(awaited)
+AND proposer = coalesce($4, proposer) AND proposer <> ALL($5)
 ORDER BY seq LIMIT $3
 """
 _LOG = "SELECT record FROM quorum.proposals WHERE {} ORDER BY seq DESC LIMIT $1"
@@ -38,8 +39,15 @@ SELECT record FROM quorum.proposals WHERE seq = ANY(ARRAY(
 ))
 ORDER BY seq DESC
 """
+# Each proposer's first, then each one's second, and so on. It looks past all that one member can have open.
 _OVERDUE = f"""
-SELECT ARRAY(SELECT id FROM quorum.proposals WHERE due_at <= now() ORDER BY due_at LIMIT $1), (seq, {UNWATCHED})
+SELECT ARRAY(
+    SELECT id FROM (
+        SELECT id, proposer, due_at FROM quorum.proposals WHERE due_at <= now()
+        ORDER BY due_at LIMIT {2 * limits.OPEN_PROPOSALS}
+    ) AS due
+    ORDER BY row_number() OVER (PARTITION BY proposer ORDER BY due_at), due_at LIMIT $1
+), (seq, {UNWATCHED})
 FROM journal.revision
 """
 _HANGING = """
@@ -73,8 +81,9 @@ async def cases(db: Connection, ids: Iterable[str]) -> list[Case]:
     ]
 
 
-async def inbox(db: Connection, member: str, after: int) -> Page:
-    return _page(await db.fetch(_INBOX, after, member, limits.PAGE_ROWS), limits.PAGE_ROWS)
+async def inbox(db: Connection, member: str, query: ReadInbox) -> Page:
+    rows = await db.fetch(_INBOX, query.after, member, limits.PAGE_ROWS, query.proposer, query.without)
+    return _page(rows, limits.PAGE_ROWS)
 
 
 async def log(db: Connection, query: ReadLog) -> Page:

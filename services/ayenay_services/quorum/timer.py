@@ -3,17 +3,20 @@
 import asyncio
 from functools import partial
 
+from ayenay_services.platform.turns import Pace
 from ayenay_services.quorum import queries
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
 
 _EVERY_S = 0.25
 _AT_ONCE = 256
+_FEW = 16
 
 
 class Timer:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
+        self._pace = Pace()
         # A replica that starts has looked at nothing, which also covers one that died halfway through.
         self._looked_at: object = None
         desk.runtime.every(_EVERY_S, self.tick)
@@ -21,14 +24,21 @@ class Timer:
     async def tick(self) -> bool:
         async with self._desk.runtime.reads.connection() as db:
             overdue, revision = await queries.overdue(db, _AT_ONCE)
-        await self._catch_up(overdue)
+        await self._catch_up(overdue.copy())
         if revision != self._looked_at:
             async with self._desk.runtime.reading() as (db, directory):
                 ids = await queries.hanging_on_the_directory(db, list(filter(directory.degraded, directory.modes)))
-            for start in range(0, len(ids), _AT_ONCE):
-                await self._catch_up(ids[start : start + _AT_ONCE])
+            await self._catch_up(ids)
             self._looked_at = revision
         return len(overdue) == _AT_ONCE
 
     async def _catch_up(self, ids: list[str]) -> None:
-        await asyncio.gather(*(self._desk.journal.submit(id, partial(Docket.case, id=id)) for id in ids))
+        """Many at once are a backlog like any other, and give way to a member that waits."""
+
+        async def turn(size: int) -> None:
+            taken, ids[:size] = ids[:size], []
+            await asyncio.gather(*(self._desk.journal.submit(id, partial(Docket.case, id=id)) for id in taken))
+
+        while ids:
+            crowded = len(ids) > _FEW and self._desk.runtime.bus.company.anyone_quiet()
+            await (self._pace.take(turn) if crowded else turn(_AT_ONCE))

@@ -318,6 +318,9 @@ class InboxPage(Struct, frozen=True):
 class ReadInbox(Request[InboxPage], frozen=True):
     verb = "quorum.inbox"
     after: Seq = 0
+    # Only this member's proposals, and none of those members'.
+    proposer: Key | None = None
+    without: tuple[Key, ...] = ()
 
 
 class LogPage(Struct, frozen=True):

@@ -85,7 +85,7 @@ class Voting:
 
     async def inbox(self, sender: str, request: ReadInbox) -> InboxPage:
         async with self._desk.runtime.reading(sender) as (db, _):
-            cases, after = await queries.inbox(db, sender, request.after)
+            cases, after = await queries.inbox(db, sender, request)
             if not cases:
                 return InboxPage([], None)
             papers = await read_papers(db, [(case, len(case.proposal.rounds)) for case in cases])
