@@ -49,7 +49,7 @@ check-deploy *args:
 test-deploy *args:
     pytest tests/deploy/as_processes.py tests/deploy/brokers.py "$@"
 
-# Measure decisions beside DBOS
+# Measure decisions beside DBOS, LangGraph and the floor, and what tracing costs
 bench *args:
     python -m benchmarks.decisions "$@"
 

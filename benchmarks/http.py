@@ -1,7 +1,6 @@
 """Decisions over HTTP beside decisions over NATS, in turns on one stack. The proposer and all three voters use HTTP."""
 
 import asyncio
-import gc
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -17,7 +16,7 @@ import ayenay
 from ayenay.client.home import Home
 from ayenay_services.local.stack import Stack
 from benchmarks import ours
-from benchmarks.measure import VOTERS, print_pairs
+from benchmarks.measure import VOTERS, print_rounds
 
 
 class Connection(asyncio.Protocol):
@@ -105,12 +104,8 @@ async def proposer(stack: Stack) -> AsyncIterator[Member]:
 def main(rounds: int, seconds: float, in_flight: int) -> None:
     with tempfile.TemporaryDirectory(prefix="ayenay-bench-") as folder, Stack(Home(folder)) as stack:
         asyncio.run(ours.enrol(stack))
-        gc.freeze()
-        pairs = [
-            [asyncio.run(ours.sample(stack, in_flight, seconds, way)) for way in (proposer, ours.proposer)]
-            for _ in range(rounds)
-        ]
-    print_pairs("HTTP", "NATS", pairs)
+        ways = [ours.system("HTTP", stack, in_flight, proposer), ours.system("NATS", stack, in_flight)]
+        print_rounds([{way.name: way.sample(seconds) for way in ways} for _ in range(rounds)])
 
 
 if __name__ == "__main__":

@@ -2,10 +2,9 @@
 
 import statistics
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
-import click
 import psutil
 from msgspec import Struct
 
@@ -13,6 +12,7 @@ from ayenay_services.cli.terminal import print_table
 
 ARGS_BYTES = 300
 VOTERS = ("ash", "birch", "cedar")
+_COMPARED = ("per_s", "median_ms")
 
 
 class Sample(Struct, frozen=True):
@@ -39,16 +39,19 @@ def cpu_seconds() -> float:
     return total
 
 
-def print_pairs(first: str, second: str, pairs: Sequence[Sequence[Sample]]) -> None:
-    """Each pair is one round, in which two systems took turns."""
-    medians = zip((first, second), map(Sample.median, zip(*pairs, strict=True)), strict=True)
+def print_rounds(rounds: Sequence[Mapping[str, Sample]]) -> None:
+    """In each round the systems took turns. A ratio is the first system's figure over another's, within a round."""
+    first = next(iter(rounds[0]))
+
+    def ratio(name: str, figure: str) -> str:
+        ratios = [getattr(each[first], figure) / getattr(each[name], figure) for each in rounds]
+        return "" if name == first else f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+
+    medians = {name: Sample.median(each[name] for each in rounds) for name in rounds[0]}
     print_table(
-        ["system", "decisions/s", "median ms, 1 in flight", "CPU ms each"],
-        ([name, f"{each.per_s:,.0f}", f"{each.median_ms:.2f}", f"{each.cpu_ms:.2f}"] for name, each in medians),
+        ["system", "decisions/s", "ms alone", "CPU ms each", f"{first}: rate", f"{first}: latency"],
+        (
+            [name, f"{m.per_s:,.0f}", f"{m.median_ms:.2f}", f"{m.cpu_ms:.2f}", *(ratio(name, f) for f in _COMPARED)]
+            for name, m in medians.items()
+        ),
     )
-    for what, ratios in (
-        ("decisions a second", [mine.per_s / theirs.per_s for mine, theirs in pairs]),
-        ("median latency", [mine.median_ms / theirs.median_ms for mine, theirs in pairs]),
-    ):
-        spread = f"rounds: {min(ratios):.2f} to {max(ratios):.2f}"
-        click.echo(f"{what}: {statistics.median(ratios):.2f}x {second}'s ({spread})")

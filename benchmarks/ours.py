@@ -3,16 +3,16 @@
 import asyncio
 import itertools
 import math
-import statistics
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import ayenay
 from ayenay.client.voter import Judge
 from ayenay_services.local.stack import Stack
-from benchmarks.measure import VOTERS, Sample, arguments, cpu_seconds
+from benchmarks.measure import VOTERS, arguments
+from benchmarks.turns import System, on_a_loop
 
 # All must approve, so that every vote is committed before the verdict.
 POLICY = '[councils.default]\nthreshold = "3/3"\n'
@@ -46,27 +46,30 @@ async def proposer(
         yield me
 
 
-async def drive(me: ayenay.Client, in_flight: int, seconds: float = math.inf, count: float = math.inf) -> list[float]:
+async def keep_busy(
+    decide: Callable[[int], Awaitable[object]], in_flight: int, seconds: float = math.inf, count: float = math.inf
+) -> list[float]:
     """The latency of each decision, until the time or the count is reached."""
     latencies: list[float] = []
     numbers, stop_at = itertools.count(), time.perf_counter() + seconds
 
     async def one_after_another() -> None:
         while (started := time.perf_counter()) < stop_at and (number := next(numbers)) < count:
-            decision = await me.propose("db.migrate", arguments(number), wait=30)
-            if decision.state != "approved" or len(decision.votes) != len(VOTERS):
-                raise RuntimeError(f"expected three approvals, and got {decision}")
+            await decide(number)
             latencies.append(time.perf_counter() - started)
 
     await asyncio.gather(*(one_after_another() for _ in range(in_flight)))
     return latencies
 
 
-async def sample(stack: Stack, in_flight: int, seconds: float, way: Callable[[Stack], Any] = proposer) -> Sample:
-    async with way(stack) as me:
-        await drive(me, in_flight, 0.5)
-        alone = await drive(me, 1, seconds / 2)
-        started, cpu = time.perf_counter(), cpu_seconds()
-        count = len(await drive(me, in_flight, seconds))
-        elapsed, cpu = time.perf_counter() - started, cpu_seconds() - cpu
-    return Sample(count / elapsed, statistics.median(alone) * 1000, cpu / count * 1000)
+async def drive(me: ayenay.Client, in_flight: int, seconds: float = math.inf, count: float = math.inf) -> list[float]:
+    async def decide(number: int) -> None:
+        decision = await me.propose("db.migrate", arguments(number), wait=30)
+        if decision.state != "approved" or len(decision.votes) != len(VOTERS):
+            raise RuntimeError(f"expected three approvals, and got {decision}")
+
+    return await keep_busy(decide, in_flight, seconds, count)
+
+
+def system(name: str, stack: Stack, in_flight: int, way: Callable[[Stack], Any] = proposer) -> System:
+    return System(name, lambda: on_a_loop(way(stack), drive), in_flight)
