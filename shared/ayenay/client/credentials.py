@@ -18,8 +18,8 @@ from ayenay.core.texts import to_text
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Keys
 
-_SEED = re.compile(r"^\s*(SU[A-Z2-7]{56})\s*$", re.MULTILINE)
-_JWT = re.compile(r"^\s*(eyJ[\w-]+\.[\w-]+\.[\w-]+)\s*$", re.MULTILINE)
+_SEED = re.compile(r"^[^\S\n]*(SU[A-Z2-7]{56})\s*$", re.MULTILINE)
+_JWT = re.compile(r"^[^\S\n]*(eyJ[\w-]+\.[\w-]+\.[\w-]+)\s*$", re.MULTILINE)
 _URL = re.compile(r"BEGIN AYENAY URL-+\s+(\S+)")
 
 

@@ -18,9 +18,16 @@ from ayenay.wire.errors import Error
 
 Shape = TypeVar("Shape")
 
+# tomllib takes quadratic time and memory over the parts of a dotted key.
+_KEY_PARTS = 32
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{_KEY_PARTS}}}""")
+
 
 def read_toml(text: str, shape: type[Shape], code: str, overrides: dict[str, Any] | None = None) -> Shape:
     """A field whose type has a `parse` class method is read by that method."""
+    if found := _LONG_KEY.search(text):
+        lines = text.count("\n", 0, found.start()) + 1
+        raise Error(code, f"line {lines}: a dotted name has more than the limit of {_KEY_PARTS} parts")
     try:
         document = tomllib.loads(text, parse_float=exact_float) | (overrides or {})
     except RecursionError:

@@ -1,13 +1,13 @@
 """Requests to the quorum service, its replies and its pushes."""
 
 import secrets
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, datetime
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Raw, Struct, field
 
 from ayenay.wire.deliberation import JudgedBy, Proof
-from ayenay.wire.errors import Problem
+from ayenay.wire.errors import Code, Error, Problem
 from ayenay.wire.request import Request
 from ayenay.wire.words import (
     AppealResult,
@@ -345,6 +345,11 @@ class ReadLog(Request[LogPage], frozen=True):
     dissenter: Key | None = None
     to_revisit: bool = False
     shadow: bool = False
+
+    def __post_init__(self) -> None:
+        # The first and the last year have times that UTC cannot express.
+        if self.since and not MINYEAR < self.since.year < MAXYEAR:
+            raise Error(Code.MALFORMED, f"`since` must lie between the years {MINYEAR + 1} and {MAXYEAR - 1}")
 
 
 class Workload(Struct, frozen=True):

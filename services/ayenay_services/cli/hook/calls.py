@@ -22,6 +22,9 @@ _GUARDED = re.compile(
     r"/(\.(git|githooks|husky|pre-commit-config\.yaml|mcp\.json)|\.claude(/settings[^/]*\.json)?)(?=/|$)", re.IGNORECASE
 )
 
+# Linux opens no longer path, and resolving one takes quadratic time.
+_PATH_CHARACTERS = 4096
+
 Text = Annotated[str, Meta(min_length=1)]
 
 
@@ -76,6 +79,8 @@ def _resolve(folder: str, path: str) -> str:
     """Where it really leads. One that the tool and the system could take to different places is refused."""
     if "\0" in folder + path or path != path.strip():
         raise Error(Code.MALFORMED, "a path may hold no NUL, and no white space at either end")
+    if max(len(folder), len(path)) > _PATH_CHARACTERS:
+        raise Error(Code.TOO_LARGE, f"a path is over the limit of {_PATH_CHARACTERS:,} characters")
     whole = Path(folder, Path(path).expanduser() if path.partition("/")[0] == "~" else path)
     real = os.path.realpath(whole)
     if ".." in whole.parts and real != os.path.realpath(os.path.normpath(whole)):

@@ -36,6 +36,8 @@ Every "position" must be quoted whole in some topic."""
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|$)", re.MULTILINE)
 # Of each answer, so many are searched for a denial that was left out.
 _CLAIMS_SEARCHED = 64
+# Each is compared with every other on its side.
+_MOST_QUOTATIONS = 1024
 
 
 class Unfaithful(Exception):
@@ -90,6 +92,8 @@ def read_topics(completion: Completion, panel: Panel) -> list[Topic]:
         msgspec.json.encode(drafts)
     except ValueError:
         raise Unreadable(Flaw.MALFORMED) from None
+    if sum(len(side) for draft in drafts for side in draft.sides) > _MOST_QUOTATIONS:
+        raise Unreadable(Flaw.MALFORMED)
 
     topics = []
     for draft in drafts:

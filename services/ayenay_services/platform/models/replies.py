@@ -17,6 +17,8 @@ _TAG = re.compile(rf"(?P<opens>{_OPENS})|(?P<closes>{_CLOSES})", re.IGNORECASE)
 _MARK = re.compile(rf"""{_TAG.pattern}|\{{\s*(?:["']|\w+\s*:\s|\Z)""", re.IGNORECASE)
 _CLOSING = re.compile(_CLOSES, re.IGNORECASE)
 _REPLY_CHARACTERS = 1024 * limits.KIB
+# Each that is broken costs a pass over the whole reply.
+_MOST_OBJECTS = 256
 
 
 class Flaw(StrEnum):
@@ -58,7 +60,7 @@ def _scan(text: str) -> Reply:
     """From left to right, so that a tag inside a JSON string is text and an object inside tags is thinking."""
     objects: list[dict[str, Any]] = []
     prose: list[str] = []
-    at = 0
+    at, tried = 0, 0
     while mark := _MARK.search(text, at):
         prose.append(text[at : mark.start()])
         if mark["opens"]:
@@ -66,6 +68,8 @@ def _scan(text: str) -> Reply:
         elif mark["closes"]:
             # Some chat templates open the tag themselves, so all up to here was thinking.
             objects, prose, at = [], [], mark.end()
+        elif (tried := tried + 1) > _MOST_OBJECTS:
+            raise Unreadable(Flaw.MALFORMED)
         else:
             try:
                 found, at = _decode(text, mark.start())
