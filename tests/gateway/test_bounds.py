@@ -5,6 +5,7 @@ import asyncio
 import httpx2
 import pytest
 
+from ayenay.core import limits
 from ayenay.wire.quorum import ReadInbox
 from ayenay_services.gateway import bodies
 from ayenay_services.gateway.api import streams
@@ -26,6 +27,46 @@ async def test_the_bodies_of_a_members_long_polls_count_against_it_alone(deploym
     await bot.withdraw(ballot.id)
     assert (await polling)["state"] == "withdrawn"
     await second.ok("POST /proposals", body)
+
+
+async def test_a_members_waits_and_streams_count_together_over_all_its_tokens(deployment, over_http, monkeypatch):
+    monkeypatch.setattr(limits, "OPEN_WAITS", 1)
+    bot = await deployment.member("bot")
+    first, second, other = await over_http(bot), await over_http(bot), await over_http(deployment.admin)
+
+    async def may_wait():
+        return (await second.get("/inbox?wait=0.01")).status_code == 200
+
+    async with first.events("/inbox/events"):
+        assert await second.refusal("GET /inbox?wait=1") == (429, "busy")
+        assert await second.refusal("GET /events") == (429, "busy")
+        await other.ok("GET /inbox?wait=0.01")
+    await eventually(may_wait)
+
+
+async def test_an_export_counts_against_its_member_until_it_has_been_sent(deployment, over_http, monkeypatch):
+    admin, chunks, sending, go_on = await over_http(deployment.admin), streams.Lines.chunks, [], asyncio.Event()
+
+    async def held_back(*given):
+        sending.append(given)
+        await go_on.wait()
+        async for chunk in chunks(*given):
+            yield chunk
+
+    async def all_sending():
+        return len(sending) == limits.OPEN_EXPORTS
+
+    async def may_export():
+        return (await admin.get("/ledger/export")).status_code == 200
+
+    monkeypatch.setattr(streams.Lines, "chunks", held_back)
+    exports = asyncio.gather(*(may_export() for _ in range(limits.OPEN_EXPORTS)))
+    await eventually(all_sending)
+
+    assert await admin.refusal("GET /ledger/export") == (429, "busy")
+    go_on.set()
+    assert all(await exports)
+    await eventually(may_export)
 
 
 async def test_a_body_that_never_ends_is_given_up(deployment, gateway, monkeypatch):

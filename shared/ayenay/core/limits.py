@@ -19,9 +19,10 @@ DELIBERATION_S = 3600
 OPEN_PROPOSALS = 10_000
 REQUESTS_PER_S = 5_000
 LIVE_TOKENS = 100
-# Over HTTP: the longest long poll, and the long polls and streams that one token may have open.
+# Over HTTP: the longest long poll, and the long polls and streams, and the exports, that one member may have open.
 WAIT_S = 300
 OPEN_WAITS = 1_000
+OPEN_EXPORTS = 2
 
 PAGE_ROWS = 200
 PAGE_BYTES = 2048 * KIB

@@ -4,17 +4,18 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 from litestar import Request, get, route
 from litestar.handlers import HTTPRouteHandler
 from litestar.response.base import ASGIResponse
 from litestar.response.streaming import ASGIStreamingResponse
-from litestar.types import ASGIApp
+from litestar.types import ASGIApp, Receive, Scope, Send
 from msgspec.structs import replace
 
 from ayenay.client import tracing
+from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
 from ayenay_services.gateway.api.operation import Caller, Operation
 from ayenay_services.gateway.api.presence import Presence
@@ -22,6 +23,7 @@ from ayenay_services.gateway.api.streams import Events, Lines
 from ayenay_services.gateway.api.table import OPERATIONS
 from ayenay_services.gateway.bodies import Bodies
 from ayenay_services.gateway.members import Members
+from ayenay_services.gateway.quotas import Quota
 from ayenay_services.gateway.tokens.bearers import Bearers, read_bearer
 from ayenay_services.platform.bus import encode
 from ayenay_services.platform.runtime import Runtime
@@ -48,6 +50,7 @@ class Api:
         self._members = members
         self._bearers = bearers
         self._bodies = Bodies()
+        self._waits, self._exports = Quota("long polls and streams"), Quota("exports at once")
         self._operations = {(each.method, each.path): each for each in OPERATIONS}
 
     def routes(self) -> list[HTTPRouteHandler]:
@@ -70,14 +73,29 @@ class Api:
         member = await self._bearers.member(token)
         # No stranger's body is read, and holding a body back does not stretch a token's life.
         checked_at = time.monotonic()
-        async with self._bodies.reading(member, request.stream()) as body:
-            if time.monotonic() - checked_at > _AT_ONCE_S:
-                await self._bearers.member(token)
-            reply = await self._run(operation, member, token, request, headers, body)
-        if isinstance(reply, Events | Lines):
-            chunks, unbuffered = reply.chunks(self._bearers, token), {"x-accel-buffering": "no"}
-            return ASGIStreamingResponse(iterator=chunks, media_type=reply.media_type, headers=unbuffered)
+        with ExitStack() as held:
+            if operation.gives is Lines:
+                held.enter_context(self._exports.one_of(limits.OPEN_EXPORTS, member))
+            async with self._bodies.reading(member, request.stream()) as body:
+                if time.monotonic() - checked_at > _AT_ONCE_S:
+                    await self._bearers.member(token)
+                reply = await self._run(operation, member, token, request, headers, body)
+            if isinstance(reply, Events):
+                held.enter_context(self._waits.one_of(limits.OPEN_WAITS, member))
+            if isinstance(reply, Events | Lines):
+                return self._stream(reply, token, held.pop_all())
         return ASGIResponse(status_code=204) if reply is None else ASGIResponse(body=encode(reply))
+
+    def _stream(self, reply: Events[Any] | Lines, token: bytes, held: ExitStack) -> ASGIApp:
+        """`held` is released when the reply ends, however it does."""
+        chunks, unbuffered = reply.chunks(self._bearers, token), {"x-accel-buffering": "no"}
+        response = ASGIStreamingResponse(iterator=chunks, media_type=reply.media_type, headers=unbuffered)
+
+        async def stream(scope: Scope, receive: Receive, send: Send) -> None:
+            with held:
+                await response(scope, receive, send)
+
+        return stream
 
     async def _run(
         self, operation: Operation, member: str, token: bytes, request: AnyRequest, headers: _Headers, body: bytes
@@ -88,10 +106,12 @@ class Api:
             given = replace(given, start=_after(last))
         parent = _header(headers, "traceparent")
         caller = Caller(await self._members.client(member), wait, self._deployment, self._presence)
-        running = self._wait(operation, caller, given, token, request) if wait else operation.run(caller, given)
         try:
             with _span(operation, parent):
-                return await running
+                if not wait:
+                    return await operation.run(caller, given)
+                with self._waits.one_of(limits.OPEN_WAITS, member):
+                    return await self._wait(operation, caller, given, token, request)
         except Error as error:
             # If it is the caller that has been revoked meanwhile, it is told so as on any later request.
             if error.code == Code.REVOKED:

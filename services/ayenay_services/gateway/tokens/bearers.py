@@ -5,7 +5,7 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
-from ayenay.core import limits, signing
+from ayenay.core import signing
 from ayenay.wire.entries import KeysRotated, MemberRevoked, TokenRevoked
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.gateway import TOKEN_PREFIX
@@ -50,8 +50,6 @@ class Bearers:
     async def while_live(self, token: bytes) -> AsyncIterator[Callable[[], None]]:
         """Cuts a long wait short when its token ends. What it yields does that too."""
         waits = self._waits.setdefault(token, set())
-        if len(waits) >= limits.OPEN_WAITS:
-            raise Error(Code.BUSY, f"this token is at the limit of {limits.OPEN_WAITS:,} long polls and streams")
         cut = asyncio.timeout(None)
 
         def end() -> None:
