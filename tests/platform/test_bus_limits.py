@@ -1,17 +1,21 @@
 """The request rate, and messages around the broker's payload limit."""
 
+import asyncio
 import secrets
 import socket
+import threading
 from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 from redis.asyncio import Redis
 
+from ayenay.client import link
 from ayenay.core import limits
 from ayenay.wire import subjects
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform import rates
+from ayenay_services.quorum.proposals import rules
 from tests.support.deployment import Deployment, refused
 from tests.support.raw import RawMember
 
@@ -99,3 +103,27 @@ async def test_a_request_that_the_broker_would_not_take_is_too_large_rather_than
         await bot.propose("db.drop", {"a": "x" * 100_000})
 
     assert (await bot.propose("db.drop")).state == "pending"
+
+
+async def test_a_large_request_is_scanned_while_others_are_served_and_its_client_holds_back_more(
+    deployment, monkeypatch
+):
+    monkeypatch.setattr(link, "_UNANSWERED_BYTES", 100_000)
+    ash, _, _ = await deployment.council()
+    bot, read_content, go_on = await deployment.member("bot"), rules.read_content, threading.Event()
+    scanning, loop = asyncio.Queue(), asyncio.get_running_loop()
+
+    def slowly(request, redactor):
+        if request.action.startswith("large"):
+            loop.call_soon_threadsafe(scanning.put_nowait, request.action)
+            assert go_on.wait(30)
+        return read_content(request, redactor)
+
+    monkeypatch.setattr(rules, "read_content", slowly)
+    large = asyncio.gather(*(bot.propose(f"large.n{number}", {"a": "x" * 100_000}) for number in range(2)))
+    await scanning.get()
+
+    assert (await ash.propose("small")).state == "pending"
+    assert len({call.payload for call in bot.link._waiting.values()}) <= 1
+    go_on.set()
+    assert [decision.state for decision in await large] == ["pending"] * 2

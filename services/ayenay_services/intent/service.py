@@ -21,6 +21,7 @@ from ayenay_services.platform.database import Connection
 from ayenay_services.platform.models.client import ModelClient
 from ayenay_services.platform.redaction import Redactor, refuse_credential
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.platform.scanning import aside
 
 
 async def wire_up(runtime: Runtime) -> None:
@@ -47,7 +48,7 @@ class Intents:
     async def submit(self, sender: str, request: intent.Submit) -> Intent:
         """A performer needs the very arguments, so a credential in them cannot be replaced, and is refused."""
         check_action(request.action)
-        args = self._redactor.without_credential("args", request.args)
+        args = await aside(len(request.args), self._redactor.without_credential, "args", request.args)
         limits.check_text("the rationale", request.rationale)
         refuse_credential("the rationale", request.rationale)
         id, trace = sha256(f"intent {sender} {request.key}".encode()).hexdigest()[:20], tracing.traceparent()
@@ -133,7 +134,8 @@ class Intents:
     async def report(self, sender: str, request: intent.Report) -> None:
         text, fingerprint = self._redactor.optional("the reason", request.reason), None
         if request.word is Word.DONE:
-            result = self._redactor.arguments("the result", Raw(b'{"result":%b}' % bytes(request.result)))
+            given = Raw(b'{"result":%b}' % bytes(request.result))
+            result = await aside(len(given), self._redactor.arguments, "the result", given)
             text, fingerprint = result.text, values.fingerprint(result.value)
         [digest], texts = signing.attach(text)
 

@@ -1,14 +1,24 @@
 """Searching text for many patterns at once. RE2 never backtracks, so no text can make a search slow."""
 
-from collections.abc import Iterator, Sequence
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import re2
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
 _OPTIONS.max_mem = 32 << 20
+# Up to here a scan takes about as long as handing it to a thread does.
+_SMALL_BYTES = 16 << 10
+
+Found = TypeVar("Found")
+
+
+async def aside(size_bytes: int, scan: Callable[..., Found], *args: Any) -> Found:
+    """Arguments of many strings can take a tenth of a second to scan, which no other request should wait for."""
+    return scan(*args) if size_bytes <= _SMALL_BYTES else await asyncio.to_thread(scan, *args)
 
 
 def any_of(words: str) -> str:

@@ -19,7 +19,7 @@ from ayenay.wire.roster import Enrolment, Explanation, PolicyView
 from ayenay.wire.words import Kind, Member, Role
 from ayenay_services.platform.redaction import Redactor, refuse_credential
 from ayenay_services.platform.runtime import Runtime
-from ayenay_services.platform.scanning import check_pattern
+from ayenay_services.platform.scanning import aside, check_pattern
 from ayenay_services.roster import advice, rules
 from ayenay_services.roster.revocations import Revocations
 from ayenay_services.roster.store import Register, RosterStore, Want
@@ -115,7 +115,8 @@ class Roster:
         return await _policy_view(await self._directory(sender))
 
     async def explain(self, sender: str, request: roster.ExplainPolicy) -> Explanation:
-        request = replace(request, args=Raw(self._redactor.arguments("args", request.args).text))
+        args = await aside(len(request.args), self._redactor.arguments, "args", request.args)
+        request = replace(request, args=Raw(args.text))
         async with self._runtime.reading(sender) as (db, directory):
             rows = (
                 await db.fetch("SELECT member, weight FROM trust.weights")

@@ -28,6 +28,9 @@ _FIRST_ATTEMPT_S = 2.0
 _FIRST_PAUSE_S = 0.02
 _LONGEST_PAUSE_S = 0.5
 _SWEEP_S = 0.1
+# All members' requests reach a service on one connection, where these would stand ahead of the others'.
+_LARGE_BYTES = 64 * limits.KIB
+_UNANSWERED_BYTES = 2 * limits.REQUEST_BYTES
 
 _encode = msgspec.json.Encoder().encode
 _decode_failure = msgspec.json.Decoder(Failure).decode
@@ -137,6 +140,8 @@ class Link:
             limits.check_size("the request, for this broker's max_payload", len(call.payload), self.nats.room)
             if self.nats.backed_up:
                 raise Error(Code.BUSY, "the broker takes requests more slowly than this client makes them")
+            if len(call.payload) > _LARGE_BYTES and self._unanswered_bytes(call.subject) >= _UNANSWERED_BYTES:
+                raise Error(Code.BUSY, "ayenay takes large requests more slowly than this client makes them")
         except Error as error:
             self._try_again(call, error)
             return
@@ -147,6 +152,9 @@ class Link:
         self.nats.send(call.subject, call.payload, inbox, call.header)
         if not self._sweeping:
             self._sweep()
+
+    def _unanswered_bytes(self, subject: str) -> int:
+        return sum(len(call.payload) for call in self._waiting.values() if call.subject == subject)
 
     def _try_again(self, call: _Call, error: Error) -> None:
         if call.answer.done():

@@ -5,6 +5,7 @@ from ayenay.core.names import INTENT
 from ayenay.wire.entries import GrantClaimed
 from ayenay.wire.quorum import Claim, RenewLease, ReportOutcome, Route, Standing
 from ayenay.wire.words import Execution
+from ayenay_services.platform.scanning import aside
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
@@ -28,7 +29,7 @@ class Grants:
         )
 
     async def claim(self, sender: str, request: Claim) -> Standing:
-        args = self._desk.redactor.arguments("args", request.args).value
+        args = (await aside(len(request.args), self._desk.redactor.arguments, "args", request.args)).value
         claimed = values.fingerprint(args)
 
         def rule(case: Case, docket: Docket) -> GrantClaimed | None:

@@ -14,6 +14,7 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, Propose, ProposeFor, Standing, Withdraw
 from ayenay.wire.words import State
 from ayenay_services.platform.batch import Texts, read_entries, read_texts
+from ayenay_services.platform.scanning import aside
 from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.desk import Desk
@@ -38,7 +39,8 @@ class Proposals:
     async def propose(self, sender: str, request: Propose, intent: str | None = None) -> Decision:
         if request.amends is not None:
             request = replace(request, amends=await self._desk.whole_id(sender, request.amends))
-        content = rules.read_content(request, self._desk.redactor)
+        size = len(request.args) + len(request.facts) + (len(request.undo.args) if request.undo else 0)
+        content = await aside(size, rules.read_content, request, self._desk.redactor)
         if intent:
             content = replace(content, intent=intent)
         if request.cites:
