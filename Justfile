@@ -57,6 +57,14 @@ bench *args:
 bench-deploy:
     pytest --quiet --capture no tests/deploy/footprint.py
 
+# Measure a quiet member's decisions while another floods, never reads or leaves 10,000 proposals open
+bench-flood *args:
+    python -m benchmarks.flood "$@"
+
+# Check that memory stays flat under 20 minutes of mixed work
+soak *args:
+    python -m benchmarks.soak "$@"
+
 # Measure decisions over HTTP beside decisions over NATS
 bench-http *args:
     python -m benchmarks.http "$@"
