@@ -106,6 +106,9 @@ class Root(msgspec.Struct):
         config: dict[str, object] = {
             "listen": listen,
             "max_payload": _MAX_PAYLOAD,
+            # By default a frozen replica keeps its share of requests, and a dead route its messages, for minutes.
+            "ping_interval": "1s" if cluster else "5s",
+            "ping_max": 3,
             "operator": issue(self.operator, "operator", public_key(self.operator), self.deployment, signers),
             "system_account": system,
             # Looking for an unknown account must end before the handshake does, or the client is never told why.

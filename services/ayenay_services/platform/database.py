@@ -1,5 +1,6 @@
 """Connections to Postgres. Losing it is reported as `unavailable`, which callers retry."""
 
+import asyncio
 import os
 import ssl
 from functools import lru_cache, partial
@@ -11,6 +12,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import asyncpg
 
 from ayenay.client import tls
+from ayenay.client.sockets import drop_when_silent
 from ayenay.wire.errors import Code, Error
 
 if TYPE_CHECKING:
@@ -21,7 +23,9 @@ else:
 
 _NO_TLS = "Postgres offers no TLS, which its URL demands; to do without, add ?sslmode=disable"
 _CONNECT_S = 3
+_ASK_AGAIN_S = 0.25
 _STATEMENT_S = 15
+_PRIMARY = {"target_session_attrs": "primary"}
 _OUTAGES = (
     OSError,
     asyncpg.InterfaceError,
@@ -34,12 +38,54 @@ _OUTAGES = (
 
 
 async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
-    """One connection, straight to Postgres or through a pooler. `ca` is by default that of AYENAY_CA."""
+    """One connection, straight to Postgres or through a pooler. `ca` is by default that of AYENAY_CA.
+
+    Of a URL with several hosts, it is to the one that is the primary.
+    """
     url = with_sslmode(url)
     if context := _verifying(url, ca):
         options["ssl"] = context
+    urls = _for_each_host(url)
+    return await (_connect_to(url, options) if len(urls) == 1 else _find_primary(urls, options | _PRIMARY))
+
+
+async def _find_primary(urls: list[str], options: dict[str, Any]) -> Session:
+    """All are asked at once. asyncpg would ask in turn, and spend its whole time-out on a host that is silent."""
+    found: asyncio.Future[Session] = asyncio.Future()
+    faults: dict[int, Exception] = {}
+
+    async def ask(host: int) -> None:
+        # A standby may be promoted while we wait for the silent one.
+        while not found.done():
+            try:
+                db = await _connect_to(urls[host], options)
+            except Exception as error:
+                faults[host] = error
+                if len(faults) == len(urls) and not found.done():
+                    found.set_exception(min(faults.values(), key=lambda fault: isinstance(fault, _OUTAGES)))
+                await asyncio.sleep(_ASK_AGAIN_S)
+            else:
+                if found.done():
+                    db.terminate()
+                else:
+                    found.set_result(db)
+
+    asking = [asyncio.create_task(ask(host)) for host in range(len(urls))]
     try:
-        db: Session = await asyncpg.connect(url, **options)
+        return await found
+    finally:
+        for task in asking:
+            task.cancel()
+
+
+def _for_each_host(url: str) -> list[str]:
+    login, at, hosts = (netloc := urlsplit(url).netloc).rpartition("@")
+    return [url.replace(netloc, login + at + host, 1) for host in hosts.split(",")]
+
+
+async def _connect_to(url: str, options: dict[str, Any]) -> Session:
+    try:
+        db = await _open(url, **options)
         try:
             # A pooler makes up the process id that it gives its client. With no parameter, nothing is prepared.
             direct = await db.execute(f"SELECT WHERE pg_backend_pid() = {db.get_server_pid()}") == "SELECT 1"
@@ -49,7 +95,7 @@ async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
         if not direct:
             # The next transaction may get another server, which would not know a statement by its name.
             await db.close()
-            db = await asyncpg.connect(url, statement_cache_size=0, **options)
+            db = await _open(url, statement_cache_size=0, **options)
     except ssl.SSLCertVerificationError as error:
         raise tls.distrust("Postgres", error) from None
     except ConnectionError as error:
@@ -59,12 +105,20 @@ async def connect(url: str, ca: str | None = None, **options: Any) -> Session:
     return db
 
 
+async def _open(url: str, **options: Any) -> Session:
+    db: Session = await asyncpg.connect(url, **options)
+    drop_when_silent(db._transport.get_extra_info("socket"))  # type: ignore[attr-defined]
+    return db
+
+
 def with_sslmode(url: str) -> str:
     """A server on another machine must show a certificate, unless the URL says otherwise."""
     parts = urlsplit(url)
     query = parse_qs(parts.query)
-    host = parts.hostname or query.get("host", [os.getenv("PGHOST", "")])[-1]
-    if "sslmode" in query or os.getenv("PGSSLMODE") or _is_here(unquote(host)):
+    otherwise = query.get("host", [os.getenv("PGHOST", "")])[-1]
+    hosts = ",".join(urlsplit(each).hostname or otherwise for each in _for_each_host(url))
+    all_here = all(map(_is_here, unquote(hosts).split(",")))
+    if "sslmode" in query or os.getenv("PGSSLMODE") or all_here:
         return url
     return f"{url.partition('?')[0]}?{parts.query}{'&' if parts.query else ''}sslmode=verify-full"
 
@@ -103,7 +157,8 @@ class Database:
     def __init__(self, url: str, user: str | None, password: str | None, size: int, ca: str | None = None) -> None:
         self._pool = asyncpg.create_pool(
             url,
-            connect=partial(connect, ca=ca),
+            # A standby may lag, and would answer from before a verdict or a revocation.
+            connect=partial(connect, ca=ca, **_PRIMARY),
             user=user,
             password=password,
             min_size=0,
@@ -136,6 +191,8 @@ class _Loan:
         except asyncpg.ProtocolViolationError as error:
             # This is how pgbouncer says both that it refuses a password and that Postgres is away.
             raise Error(Code.UNAVAILABLE, f"Postgres is unavailable; its pooler says: {error}") from error
+        except asyncpg.TargetServerAttributeNotMatched as error:
+            raise Error(Code.UNAVAILABLE, "Postgres is unavailable: only a standby answers") from error
         except _OUTAGES as error:
             raise _unavailable(error) from error
         return self._connection

@@ -12,6 +12,7 @@ from nats.errors import ProtocolError
 from nats.protocol.command import hpub_cmd, pub_cmd
 from nats.protocol.parser import Parser
 
+from ayenay.client.sockets import drop_when_silent
 from ayenay.core import limits
 
 log = logging.getLogger("ayenay")
@@ -81,6 +82,8 @@ class Broker(nats.aio.client.Client):
         return subscription
 
     async def _process_connect_init(self) -> None:
+        if bare := getattr(self._transport, "_bare_io_writer", None):
+            drop_when_silent(bare.get_extra_info("socket"))
         await super()._process_connect_init()
         if self._transport_encrypted and (writer := getattr(self._transport, "_io_writer", None)):
             # nats-py starts TLS without telling its stream, and asyncio would log a warning at each close.
