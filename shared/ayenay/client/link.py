@@ -52,6 +52,8 @@ class _Call(msgspec.Struct):
     give_up_at: float
     attempt_ends_at: float = 0.0
     retries: int = 0
+    # Only silence earns the next attempt more time. The quick failures of an outage would add up to a long stall.
+    silences: int = 0
     parts: tuple[bytes, ...] = ()
 
 
@@ -147,7 +149,7 @@ class Link:
             return
         # Every service may publish replies, so one that we have asked must not be able to guess the next subject.
         inbox = f"{self._inbox}{secrets.token_hex(8)}"
-        call.attempt_ends_at = min(time.monotonic() + _FIRST_ATTEMPT_S + call.retries, call.give_up_at)
+        call.attempt_ends_at = min(time.monotonic() + _FIRST_ATTEMPT_S + call.silences, call.give_up_at)
         self._waiting[inbox] = call
         self.nats.send(call.subject, call.payload, inbox, call.header)
         if not self._sweeping:
@@ -190,6 +192,7 @@ class Link:
         """One timer serves all requests, and runs only while there are some."""
         now = time.monotonic()
         for inbox in [inbox for inbox, call in self._waiting.items() if call.attempt_ends_at <= now]:
+            self._waiting[inbox].silences += 1
             self._fail(inbox, "ayenay did not answer in time")
         self._sweeping = bool(self._waiting)
         if self._sweeping:

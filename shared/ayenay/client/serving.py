@@ -32,7 +32,12 @@ async def listening(link: Link, subject: str, receiver: Receiver, queue: str = "
 
 
 async def keep_reading(
-    link: Link, topic: str, pushed: Receiver, stale: asyncio.Event, reread: Callable[[], Awaitable[None]]
+    link: Link,
+    topic: str,
+    pushed: Receiver,
+    stale: asyncio.Event,
+    reread: Callable[[], Awaitable[None]],
+    sooner: Callable[[], bool] = lambda: False,
 ) -> NoReturn:
     """Reread now and then, on reconnecting, and when `stale` is set. It ends if the member is revoked."""
     link.on_reconnect.add(stale.set)
@@ -46,7 +51,7 @@ async def keep_reading(
                     if error.code in (Code.REVOKED, Code.UNKNOWN_MEMBER):
                         raise
                     log.warning("%s cannot read what waits for it, and will try again: %s", link.name, error)
-                await set_within(stale, REREAD_S)
+                await set_within(stale, REREAD_S / 2 if sooner() else REREAD_S)
     finally:
         link.on_reconnect.discard(stale.set)
 

@@ -45,9 +45,10 @@ class Verdicts:
         """The decision once it is decided or the time is up. It waits through an outage."""
         loop = asyncio.get_running_loop()
         give_up_at = loop.time() + timeout_s
-        fault = None
+        # A push is most often lost to the fault that a quick vote ran into, so the first two rereads come sooner.
+        fault, pauses_s = None, iter([REREAD_S / 2] * 2)
         while decision.undecided and (left_s := give_up_at - loop.time()) > 0:
-            pushed = await self._push(decision.id, min(left_s, REREAD_S))
+            pushed = await self._push(decision.id, min(left_s, next(pauses_s, REREAD_S)))
             if pushed:
                 return replace(decision, **asdict(_decode(pushed)))
             try:

@@ -94,13 +94,17 @@ class Voter:
 
     async def run(self) -> None:
         try:
-            await keep_reading(self._link, BALLOT_TOPIC, self._pushed, self._stale, self._reread)
+            await keep_reading(self._link, BALLOT_TOPIC, self._pushed, self._stale, self._reread, self._is_light)
         finally:
             for line in self._lines.values():
                 line.waiting.clear()
             for task in filter(None, (*self._tasks.values(), *(line.sweep for line in self._lines.values()))):
                 task.cancel()
             self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def _is_light(self) -> bool:
+        """A lost ballot holds up its proposer until the next reread, which is cheap unless the inbox is long."""
+        return not any(line.sweep for line in self._lines.values())
 
     def _pushed(self, _subject: str, _reply: str, data: bytes, _headers: Headers) -> None:
         if not data:
