@@ -1,0 +1,41 @@
+"""What the faults came to."""
+
+import statistics
+from typing import NamedTuple
+
+from tests.chaos.faults import KINDS
+
+RESUME_S = 5.0
+
+
+class Struck(NamedTuple):
+    """One fault, and the seconds from its end to each proposer's next verdict."""
+
+    kind: str
+    service: str
+    took_effect: bool
+    waits_s: list[float]
+
+    def __str__(self):
+        name, first_s, last_s = f"{self.kind} {self.service}", min(self.waits_s), max(self.waits_s)
+        return f"{name:26} first decision after {first_s:.2f} s, every proposer's after {last_s:.2f} s"
+
+
+def failures(faults, limit_s):
+    for number, fault in enumerate(faults, 1):
+        if not fault.took_effect:
+            yield f"fault {number} ({fault.kind}) did not take effect"
+        if max(fault.waits_s) > limit_s:
+            yield f"fault {number} took over {limit_s:g} s to get over: {fault}"
+
+
+def table(faults):
+    lines = [
+        "| Fault | Count | First decision, median | Worst | Every proposer's, median | Worst |",
+        "|---|---|---|---|---|---|",
+    ]
+    for kind in KINDS:
+        if waits := [fault.waits_s for fault in faults if fault.kind == kind]:
+            figures = [over(map(pick, waits)) for pick in (min, max) for over in (statistics.median, max)]
+            lines.append(f"| `{kind}` | {len(waits)} | {' | '.join(f'{each:.2f} s' for each in figures)} |")
+    return "\n".join(lines)
