@@ -30,6 +30,10 @@ test-api examples="100":
 simulate *args:
     @python -m tests.promises.simulation "$@"
 
+# Break real processes under load, and check the promises; as root, or with --no-namespaces
+chaos *args:
+    @python -m tests.chaos "$@"
+
 # Check style, types and the lines between packages
 lint:
     ruff check .
