@@ -50,7 +50,7 @@ class Databases:
         return f"postgresql://{hosts}/ayenay?sslmode=disable"
 
     def owner_url(self, database="ayenay"):
-        return f"postgresql://ayenay:{self._password}@{self.addresses[self.primary]}:{PORT}/{database}"
+        return f"postgresql://ayenay:{self._password}@{self.addresses[self.primary]}:{PORT}/{database}?sslmode=disable"
 
     async def sql(self, query, *args, database="ayenay"):
         db = await asyncpg.connect(self.owner_url(database))
