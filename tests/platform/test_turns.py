@@ -156,6 +156,25 @@ async def test_a_large_request_counts_for_many(service, members):
     assert service.numbers(bot) == [0]
 
 
+async def test_a_turn_that_carried_many_bytes_is_followed_by_a_longer_rest(service, members, monkeypatch):
+    ash, bot = members
+    rests = []
+
+    async def rest(seconds):
+        rests.append(seconds)
+        await asyncio.sleep(0)
+
+    monkeypatch.setattr(turns, "asyncio", SimpleNamespace(sleep=rest, Event=asyncio.Event))
+    await service.send(ash, 1)
+    await service.send(bot, AT_ONCE + 1)
+    await service.send(bot, 1, padding=b"x" * (turns._FREE_BYTES + turns._BYTES_PER_S // 4))
+    await service.send(bot, 5)
+
+    await service.finish(AT_ONCE + 8)
+
+    assert [round(seconds, 2) for seconds in rests if seconds > 0] == [0.25]
+
+
 async def test_a_request_that_has_waited_too_long_is_refused_and_never_run(service, members):
     ash, bot = members
     await service.send(ash, 1)

@@ -246,6 +246,7 @@ class Bus:
     async def _serve(self, origin: _Origin, inbox: str, data: bytes, headers: Headers, weight: int) -> None:
         if origin.via:
             VIA.set("gateway")
+        reply = b""
         try:
             if headers and (parent := headers.get(subjects.TRACE_HEADER)):
                 with self._span(origin.verb, origin.via, parent):
@@ -256,7 +257,7 @@ class Bus:
             await (self.publish(inbox, reply) if fits else self._reply_in_parts(inbox, reply))
         finally:
             self._weight -= weight
-            origin.lane.leave(weight)
+            origin.lane.leave(weight, len(reply))
 
     def _span(self, verb: str, via: bool, parent: str) -> AbstractContextManager[Any]:
         """The subject names the sender, who may be a voter, so only its template is given."""

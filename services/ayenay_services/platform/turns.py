@@ -30,6 +30,9 @@ _TURN_CPU_S = 0.004
 _LONGEST_TURN_S = 0.05
 # As a multiple of the turn's CPU time. A turn also makes work for the database, the broker and the voters.
 _REST = 4
+# Large requests and replies cost the others more than they cost us, and earn a further rest of up to a second.
+_FREE_BYTES = 64 * limits.KIB
+_BYTES_PER_S = 1024 * limits.KIB
 
 Work = Coroutine[Any, Any, None]
 
@@ -86,6 +89,7 @@ class Lane:
         self._started = 0
         self._queue: deque[tuple[int, float, Callable[[bool], None]]] = deque()
         self._taking_turns = False
+        self._carried_bytes = 0
         self._freed_at = 0
         self._freed = asyncio.Event()
 
@@ -107,21 +111,26 @@ class Lane:
             self._taking_turns = True
             self._spawn(self._take_turns())
 
-    def leave(self, weight: int) -> None:
+    def leave(self, weight: int, reply_bytes: int = 0) -> None:
         self.weight -= weight
         self._started -= weight
-        if self._taking_turns and self._started <= self._freed_at:
-            self._freed.set()
+        if self._taking_turns:
+            self._carried_bytes += reply_bytes and reply_bytes + weight - REQUEST_WEIGHT
+            if self._started <= self._freed_at:
+                self._freed.set()
 
     async def _take_turns(self) -> None:
         try:
             await self._until_down_to(0 if self._company.anyone_quiet() else MUCH // 2)
             while self._queue:
                 if not self._company.anyone_quiet():
+                    self._carried_bytes = 0
                     self._start(len(self._queue), MUCH)
                     await self._until_down_to(MUCH // 2 if self._queue else self._started)
                 elif self._pace:
                     await self._pace.take(self._turn)
+                    charged, self._carried_bytes = self._carried_bytes - _FREE_BYTES, 0
+                    await asyncio.sleep(min(charged / _BYTES_PER_S, 1))
                 else:
                     await self._turn(_LARGEST_TURN)
         finally:
