@@ -1,5 +1,6 @@
 import asyncio
 import threading
+import weakref
 
 import pytest
 from msgspec.structs import replace
@@ -120,3 +121,16 @@ def test_the_sync_twin_has_every_method():
         return {name for name in dir(kind) if not name.startswith("_")}
 
     assert public(ayenay.Client) - public(ayenay.BlockingClient) == {"open"}
+
+
+async def test_a_wait_that_has_ended_leaves_nothing_on_the_connection(pair):
+    ash, _ = pair
+
+    def receiver(*_):
+        pass
+
+    async with serving.listening(ash.link, "ayenay.v1.to.ash.news", receiver):
+        kept = weakref.ref(receiver)
+    del receiver
+
+    assert kept() is None

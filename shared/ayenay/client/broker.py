@@ -81,6 +81,10 @@ class Broker(nats.aio.client.Client):
         self._receivers[subscription._id] = receiver
         return subscription
 
+    def _remove_sub(self, sid: int, max_msgs: int = 0) -> None:
+        super()._remove_sub(sid, max_msgs)
+        self._receivers.pop(sid, None)
+
     async def _process_connect_init(self) -> None:
         if bare := getattr(self._transport, "_bare_io_writer", None):
             drop_when_silent(bare.get_extra_info("socket"))
