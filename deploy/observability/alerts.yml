@@ -21,21 +21,21 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No replica of {{ $labels.ayenay_service }} reports."
-          runbook: docs/runbook.md#ayenayservicedown
+          runbook: docs/reference/monitoring.md#ayenayservicedown
       - alert: AyenayServerUnreachable
         expr: min by (server) (ayenay_server_up{server!="redis"}) == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "A service cannot use {{ $labels.server }}."
-          runbook: docs/runbook.md#ayenayserverunreachable
+          runbook: docs/reference/monitoring.md#ayenayserverunreachable
       - alert: AyenayRedisUnreachable
         expr: min(ayenay_server_up{server="redis"}) == 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "A service cannot reach Redis."
-          runbook: docs/runbook.md#ayenayredisunreachable
+          runbook: docs/reference/monitoring.md#ayenayredisunreachable
       - alert: AyenayRequestsFailing
         expr: |
           sum by (ayenay_service) (rate(ayenay_request_duration_seconds_count{code=~"internal|unavailable|busy"}[5m]))
@@ -44,7 +44,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.ayenay_service }} fails {{ $value | humanizePercentage }} of its requests."
-          runbook: docs/runbook.md#ayenayrequestsfailing
+          runbook: docs/reference/monitoring.md#ayenayrequestsfailing
       - alert: AyenayRequestsSlow
         expr: |
           histogram_quantile(0.99, sum by (le) (
@@ -54,14 +54,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The slowest 1% of proposals, claims and outcomes take {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#ayenayrequestsslow
+          runbook: docs/reference/monitoring.md#ayenayrequestsslow
       - alert: AyenayCouncilDegraded
         expr: max by (council) (ayenay_council_degraded) == 1
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "Council {{ $labels.council }} is in degraded mode."
-          runbook: docs/runbook.md#ayenaycouncildegraded
+          runbook: docs/reference/monitoring.md#ayenaycouncildegraded
       - alert: AyenayCouncilWithoutQuorum
         expr: |
           max by (council) (ayenay_council_quorum) == 0
@@ -70,33 +70,33 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Council {{ $labels.council }} cannot reach its threshold."
-          runbook: docs/runbook.md#ayenaycouncilwithoutquorum
+          runbook: docs/reference/monitoring.md#ayenaycouncilwithoutquorum
       - alert: AyenayProposalsExpiring
         expr: sum by (council) (increase(ayenay_verdicts_total{state="expired"}[15m])) >= 3
         labels: {severity: warning}
         annotations:
           summary: "Proposals to council {{ $labels.council }} expire undecided."
-          runbook: docs/runbook.md#ayenayproposalsexpiring
+          runbook: docs/reference/monitoring.md#ayenayproposalsexpiring
       - alert: AyenayProposalWaiting
         expr: max by (council, state) (ayenay_proposals_oldest_seconds) > 3600
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: "A {{ $labels.state }} proposal to council {{ $labels.council }} has waited {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#ayenayproposalwaiting
+          runbook: docs/reference/monitoring.md#ayenayproposalwaiting
       - alert: AyenayGlassBroken
         expr: sum by (council) (increase(ayenay_verdicts_total{basis="break_glass"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "A person let a proposal to council {{ $labels.council }} go ahead without its votes."
-          runbook: docs/runbook.md#ayenayglassbroken
+          runbook: docs/reference/monitoring.md#ayenayglassbroken
       - alert: AyenayRatificationOverdue
         expr: max by (council) (ayenay_ratifications_overdue) > 0
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "Council {{ $labels.council }} has {{ $value }} overdue ratifications."
-          runbook: docs/runbook.md#ayenayratificationoverdue
+          runbook: docs/reference/monitoring.md#ayenayratificationoverdue
       - alert: AyenayPersonNeeded
         expr: |
           max by (council) (ayenay_decisions_unsettled{waits_for="person"})
@@ -105,52 +105,52 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A review or an undo of council {{ $labels.council }} is left to a person."
-          runbook: docs/runbook.md#ayenaypersonneeded
+          runbook: docs/reference/monitoring.md#ayenaypersonneeded
       - alert: AyenayOutcomeUnknown
         expr: max by (council) (ayenay_outcomes_unknown) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} actions that council {{ $labels.council }} granted may or may not have run."
-          runbook: docs/runbook.md#ayenayoutcomeunknown
+          runbook: docs/reference/monitoring.md#ayenayoutcomeunknown
       - alert: AyenayReviewsDegraded
         expr: sum(increase(ayenay_reviews_total{degraded="true"}[15m])) >= 3
         labels: {severity: warning}
         annotations:
           summary: "Messages are being judged without their model."
-          runbook: docs/runbook.md#ayenayreviewsdegraded
+          runbook: docs/reference/monitoring.md#ayenayreviewsdegraded
       - alert: AyenayMessagesUnreviewed
         expr: max(ayenay_messages_unreviewed) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} messages are held for want of a review."
-          runbook: docs/runbook.md#ayenaymessagesunreviewed
+          runbook: docs/reference/monitoring.md#ayenaymessagesunreviewed
       - alert: AyenayOutboxLagging
         expr: max(ayenay_outbox_lag_seconds) > 600
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "A letter has waited {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#ayenayoutboxlagging
+          runbook: docs/reference/monitoring.md#ayenayoutboxlagging
       - alert: AyenayDeadLetters
         expr: max(ayenay_outbox_letters{state="dead"}) > 0
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} letters will never be delivered."
-          runbook: docs/runbook.md#ayenaydeadletters
+          runbook: docs/reference/monitoring.md#ayenaydeadletters
       - alert: AyenayCheckpointLagging
         expr: max(ayenay_follower_lag_seconds{ayenay_service="ledger"}) > 60
         for: 1m
         labels: {severity: critical}
         annotations:
           summary: "An entry has been outside any signed checkpoint for {{ $value | humanizeDuration }}."
-          runbook: docs/runbook.md#ayenaycheckpointlagging
+          runbook: docs/reference/monitoring.md#ayenaycheckpointlagging
       - alert: AyenayFollowerLagging
         expr: max by (ayenay_service) (ayenay_follower_lag_seconds{ayenay_service!="ledger"}) > 120
         for: 2m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.ayenay_service }} is {{ $value | humanizeDuration }} behind the ledger."
-          runbook: docs/runbook.md#ayenayfollowerlagging
+          runbook: docs/reference/monitoring.md#ayenayfollowerlagging

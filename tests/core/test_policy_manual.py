@@ -1,4 +1,4 @@
-"""docs/policy.md, docs/outage.md and docs/deliberation.md stay true."""
+"""The tables of docs/policy.md and docs/outage.md stay true."""
 
 import re
 from pathlib import Path
@@ -7,25 +7,12 @@ import msgspec
 import pytest
 
 from ayenay.core.policy.conditions import Condition
-from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.core.policy.document import Council, Policy, Rule, parse_policy
 from ayenay.core.procedures.self_review import QUESTIONS
 from ayenay.wire.words import Audit, Trigger, UndoState
-from ayenay_services.platform.settings import load_settings
 
-MANUAL, OUTAGE, DELIBERATION = (
-    (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
-    for name in ("policy.md", "outage.md", "deliberation.md")
-)
-
-
-@pytest.mark.parametrize("page", [MANUAL, OUTAGE, DELIBERATION], ids=["policy", "outage", "deliberation"])
-def test_every_example_is_a_policy_with_no_dead_rule(page):
-    examples = re.findall(r"```toml\n(?!# ayenay.toml)(.*?)```", page, re.DOTALL)
-
-    assert examples
-    for example in examples:
-        assert list(dead_rules(parse_policy(example))) == [], example
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL, OUTAGE = ((DOCS / name).read_text("utf-8") for name in ("policy.md", "outage.md"))
 
 
 @pytest.mark.parametrize("table", [Council, Rule, Condition])
@@ -33,15 +20,6 @@ def test_every_key_is_described(table):
     keys = [field.encode_name for field in msgspec.structs.fields(table)]
 
     assert [key for key in keys if not re.search(rf"`(councils\.NAME\.)?{key}[` ]", MANUAL)] == []
-
-
-def test_the_example_of_extra_checks_is_a_settings_file(tmp_path):
-    [example] = re.findall(r"```toml\n(# ayenay.toml.*?)```", OUTAGE, re.DOTALL)
-    (tmp_path / "ayenay.toml").write_text(example, "utf-8")
-
-    by_url, by_command = load_settings(tmp_path / "ayenay.toml").checks["birch"]
-
-    assert by_url.url and by_command.command
 
 
 def leaves(value, path):

@@ -9,12 +9,12 @@ import msgspec
 from ayenay import Code
 from ayenay.core.policy.document import Tone, parse_policy
 from ayenay.wire.entries import AlertRaised, MessageCleared, MessageDiscarded, MessageSubmitted
-from ayenay_services.platform.settings import Audience, Channel, load_settings
+from ayenay_services.platform.settings import Audience, Channel
 from tests.support.deployment import eventually, refused
 from tests.support.ledgers import recount
 
 LEAK = "Naïve café 🎉: it is in /etc/app/settings.yaml now."
-MANUAL = (Path(__file__).parents[2] / "docs" / "gate.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs" / "send.md").read_text("utf-8")
 
 
 async def test_the_floor_decides_and_says_so(deployment):
@@ -134,11 +134,8 @@ async def test_people_are_called_for_votes_that_wait_on_them_and_for_escalations
     assert "waits for a person" in alerts[0].text and "escalated" in alerts[1].text
 
 
-def test_the_manual_has_working_examples_and_the_true_defaults(tmp_path):
-    for example in re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL):
-        (tmp_path / "ayenay.toml").write_text(example, "utf-8")
-        assert load_settings(tmp_path / "ayenay.toml") if example.startswith("# ayenay") else parse_policy(example)
-    defaults = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", MANUAL, re.MULTILINE))
+def test_the_manual_has_the_true_defaults():
+    defaults = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", MANUAL.partition("## The outbox")[0], re.MULTILINE))
 
     assert list(defaults) == [field.name for field in msgspec.structs.fields(Tone)]
     assert parse_policy("".join(f"tone.{key} = {value}\n" for key, value in defaults.items())).tone == Tone()

@@ -41,7 +41,7 @@ def test_a_bad_agent_is_refused_with_its_cause_and_no_pasted_key(tmp_path, text,
 
 
 def test_the_manuals_example_is_a_council_of_three_families(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/models.md").read_text()
     (file := tmp_path / "ayenay.toml").write_text(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
 
     assert len({agent.family for agent in load_settings(file).agents.values()}) == 3

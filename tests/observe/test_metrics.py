@@ -132,8 +132,8 @@ def test_an_alert_has_a_test_and_an_entry_in_the_runbook(alert):
     name = alert["alert"]
 
     assert f'alertname="{name}"' in (SHIPPED / "alerts_test.yml").read_text()
-    assert alert["annotations"]["runbook"] == f"docs/runbook.md#{name.lower()}"
-    assert f"\n## {name}\n" in (ROOT / "docs" / "runbook.md").read_text("utf-8")
+    assert alert["annotations"]["runbook"] == f"docs/reference/monitoring.md#{name.lower()}"
+    assert f"\n### {name}\n" in (ROOT / "docs/reference/monitoring.md").read_text("utf-8")
 
 
 def test_every_service_is_scraped_and_missed():

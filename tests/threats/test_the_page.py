@@ -1,11 +1,11 @@
-"""docs/threats.md promises nothing that no test holds."""
+"""docs/reference/threats.md promises nothing that no test holds."""
 
 import ast
 import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/threats.md").read_text()
+PAGE = (ROOT / "docs/reference/threats.md").read_text()
 NAMED = re.compile(r"`(tests/[\w/]+\.py)::(test_\w+)`")
 
 

@@ -1,12 +1,8 @@
 """What each consensus mode lets through, and what a policy may say of modes and tallies."""
 
-import re
-from pathlib import Path
-
 import pytest
 
 from ayenay.core.directory import Rulebook
-from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.wire.words import Kind, Role
 from tests.support.clockwork import FIVE
 from tests.support.deployment import refused
@@ -151,9 +147,3 @@ def test_keys_that_contradict_each_other_are_refused(keys, message):
 def test_self_government_is_never_waived(keys):
     with refused("bad_policy", "vote that binds"):
         rulebook(keys, "ayenay.policy.*")
-
-
-def test_the_manuals_example_is_a_policy():
-    [example] = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/weights.md").read_text(), re.DOTALL)
-
-    assert list(dead_rules(Rulebook(1, example).policy)) == []

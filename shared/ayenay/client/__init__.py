@@ -1,1 +1,1 @@
-"""The Python client. docs/python.md is its manual."""
+"""The Python client. docs/reference/python.md is its manual."""
