@@ -8,7 +8,6 @@ import msgspec
 
 from ayenay.core.notes import VerifierKey
 from ayenay.core.texts import as_text
-from ayenay.verify.files import verify_file
 from ayenay.verify.findings import Report
 from ayenay_services.cli.describe import short
 from ayenay_services.cli.invocation import Invocation, command
@@ -27,6 +26,8 @@ def verify(invocation: Invocation, file: str, keys: tuple[str, ...], checkpoint:
 
     Exits 0 if FILE is genuine and follows the rules, whatever its verdicts were. FILE may be - for standard input.
     """
+    from ayenay.verify.files import verify_file
+
     trusted, saved = read_keys(keys), None if checkpoint is None else read_checkpoint(checkpoint)
     with open_bytes(file) as data, naming(name_of(file)), progress_bar("Verifying") as progress:
         report = verify_file(as_text(data), trusted, saved, progress)

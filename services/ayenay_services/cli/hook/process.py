@@ -3,7 +3,6 @@
 Only the standard library is imported at the top: a broken installation must be able to deny too.
 """
 
-import gc
 import json
 import os
 import signal
@@ -43,12 +42,8 @@ def answer(member: str | None = None) -> NoReturn:
         signal.setitimer(signal.ITIMER_REAL, MARGIN_S)
         data = sys.stdin.buffer.read()
         name = _event_name(data)
-        # Collecting while the imports run would free next to nothing.
-        gc.disable()
         from ayenay_services.cli.hook import gate
 
-        gc.freeze()
-        gc.enable()
         gate.handle(name, data, member)
     except Denial as denial:
         _end(name, denial)
