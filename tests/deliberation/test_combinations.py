@@ -142,3 +142,14 @@ def test_a_failure_to_judge_can_be_reported_again_after_it_has_ended_a_lazy_roun
         world.send(proposal, "ash", ReportFailure(proposal.id, 1, "the model is down"))
 
     assert (len(proposal.rounds), len(world.events(JudgingFailed))) == (2, 1)
+
+
+def test_a_provisional_grant_falls_with_a_revoked_approver_though_its_rule_demands_the_proof():
+    world = convene('class = "routine"\nrounds = 2\nproof = true').degrade(*FIVE[2:])
+    world.vote(proposal := world.propose("job"), "birch", "approve")
+    assert proposal.state == "provisional"
+
+    world.revoke("birch")
+
+    with refused("approver_revoked", "birch"):
+        world.claim(proposal)

@@ -75,7 +75,8 @@ def _needed_and_gone(proposal: Proposal, directory: Directory) -> list[str]:
         return [] if proposal.exception.by in approvers else [proposal.exception.by]
     contest, round = proposal.contest(proposal.decided_in), proposal.rounds[proposal.decided_in - 1]
     approving = round.approving()
-    if contest.terms.proof and round.bound is not None:
+    # Provisional authority counts every approval, whether or not its member has deliberated.
+    if contest.terms.proof and round.bound is not None and proposal.basis is not Basis.PROVISIONAL:
         approving = deliberated(proposal, approving, proposal.decided_in)
     seated = {*contest.terms.veto, *approvers, *round.approvers}
     seated.update(() if proposal.basis is Basis.OVERRIDE else proposal.opened.roster.members)
