@@ -34,6 +34,19 @@ simulate *args:
 chaos *args:
     @python -m tests.chaos "$@"
 
+# Fuzz each parser that we wrote for so many seconds, with atheris, which it installs
+fuzz seconds="20" *args:
+    uv pip install --quiet --group fuzz --constraints requirements.lock
+    seconds=$1; shift; AYENAY_FUZZ_SECONDS=$seconds pytest --quiet --capture no --timeout 0 tests/bad_input/fuzz.py "$@"
+
+# Send so many times the suite's awkward input through every interface
+test-bad-input effort="10" *args:
+    effort=$1; shift; AYENAY_TEST_EFFORT=$effort pytest --timeout 3600 tests/bad_input/test_*.py tests/bad_input/agent_hosts.py "$@"
+
+# Try every limit at its real value and far above it, through each interface
+test-limits *args:
+    pytest tests/bad_input/test_limits.py tests/bad_input/limits_in_full.py "$@"
+
 # Check style, types and the lines between packages
 lint:
     ruff check .

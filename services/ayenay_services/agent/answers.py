@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from ayenay.client.ballots import Vote
+from ayenay.core import limits
 from ayenay.wire.errors import Error
 from ayenay.wire.words import Choice
 from ayenay_services.platform.models.completions import Completion
@@ -56,6 +57,7 @@ def _as_vote(found: dict[str, Any], points: Collection[str]) -> Vote:
         position = None if choice == Choice.APPROVE else answer.position or None
         # Refuses text that is not Unicode, wherever it is.
         msgspec.json.encode(answer)
+        limits.check_size("the remarks", len(msgspec.json.encode([position, replies])), limits.TEXT_BYTES)
         return Vote(choice, answer.reason or None, answer.confidence, position=position, replies=replies)
     except (ValueError, Error):
         raise Unreadable(Flaw.MALFORMED) from None

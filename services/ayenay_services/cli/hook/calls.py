@@ -3,10 +3,12 @@
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
 
+from ayenay.core.values import too_deep
 from ayenay.wire.errors import Code, Error
 from ayenay_services.cli.hook.shell import argv_of
 
@@ -46,6 +48,16 @@ class Call(Event, frozen=True, kw_only=True):
     tool_name: Text
     tool_input: dict[str, Any]
     cwd: str = "."
+
+
+AnyEvent = TypeVar("AnyEvent", bound=Event)
+
+
+def read_event(data: bytes, kind: type[AnyEvent]) -> AnyEvent:
+    try:
+        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=kind)
+    except RecursionError:
+        raise too_deep("the event") from None
 
 
 def action_of(tool: str) -> str:

@@ -19,7 +19,7 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision
 from ayenay.wire.words import State
 from ayenay_services.cli.hook import claims, process
-from ayenay_services.cli.hook.calls import Call, Event, Finished, action_of, arguments
+from ayenay_services.cli.hook.calls import Call, Event, Finished, action_of, arguments, read_event
 from ayenay_services.cli.hook.claims import AGENT, Awaited, Claimed, Claims
 
 # Nothing renews it, and it must outlast the user's own prompt and the tool. An outcome is taken after it too.
@@ -31,13 +31,12 @@ _LOOK_EVERY_S = 0.5
 
 def handle(name: str, data: bytes, member: str | None) -> None:
     try:
-        data = data.removeprefix(b"\xef\xbb\xbf")
         if name == process.BEFORE:
-            asyncio.run(_ask(msgspec.json.decode(data, type=Call), member))
+            asyncio.run(_ask(read_event(data, Call), member))
         elif name in (process.SUCCEEDED, process.FAILED):
-            asyncio.run(_report(_finished(name, msgspec.json.decode(data, type=Finished)), member))
+            asyncio.run(_report(_finished(name, read_event(data, Finished)), member))
         else:
-            asyncio.run(_report(_left_over(name, msgspec.json.decode(data, type=Event)), member))
+            asyncio.run(_report(_left_over(name, read_event(data, Event)), member))
     except (Error, OSError, msgspec.DecodeError) as error:
         from ayenay_services.cli.hook.denials import of_a_fault
 

@@ -57,7 +57,11 @@ def answer(member: str | None = None) -> NoReturn:
 def _event_name(data: bytes) -> str:
     try:
         name: str = json.loads(data.decode("utf-8-sig"))["hook_event_name"]
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except RecursionError:
+        from ayenay.core.values import too_deep
+
+        raise Denial(f"ayenay's hook cannot read {too_deep('the event')}.", tell_user=True) from None
+    except (ValueError, LookupError, TypeError):
         name = ""
     if name not in (BEFORE, *AFTERWARDS):
         raise Denial(
