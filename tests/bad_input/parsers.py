@@ -102,9 +102,10 @@ def spans_lie_within(found, text):
 
 
 def _policies():
-    manual = "".join((ROOT / "docs" / f"{name}.md").read_text() for name in ("policy", "outage", "weights", "gate"))
+    manual = "".join(file.read_text() for file in sorted(ROOT.glob("docs/**/*.md")))
     examples = [file.read_text() for file in sorted(ROOT.glob("examples/*/policy.toml"))]
-    return examples + re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    blocks = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    return examples + [block for block in blocks if "[[rules]]" in block or "[councils." in block]
 
 
 @parser(_policies(), limits.POLICY_BYTES)
