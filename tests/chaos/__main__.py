@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
 from contextlib import nullcontext
 from pathlib import Path
 from random import Random
@@ -33,6 +34,7 @@ def read_options():
     add("--seed", type=int, default=secrets.randbelow(10**6), help="picks the faults and the work (default: a new one)")
     add("--faults", type=int, default=200, help="at least this many (default: %(default)s)")
     add("--decisions", type=int, default=50_000, help="faults go on until there are this many (default: %(default)s)")
+    add("--minutes", type=float, default=30, help="no fault begins after this long (default: %(default)s)")
     add("--rate", type=float, default=130, help="jobs begun each second (default: %(default)s)")
     add("--only", nargs="+", choices=faults.KINDS, default=faults.KINDS, metavar="KIND", help=", ".join(faults.KINDS))
     add("--resume", type=float, default=report.RESUME_S, help="seconds allowed after a fault (default: %(default)s)")
@@ -50,10 +52,15 @@ def read_options():
     return options
 
 
+def falls_short(struck, members, options):
+    return len(struck) < options.faults or members.decided < options.decisions
+
+
 async def strike(cluster, load, members, options):
     struck, harm = [], faults.Faults(cluster, load)
     dealt = faults.deal(Random(options.seed), faults.one_round(cluster, options.only))
-    while len(struck) < options.faults or (members.decided < options.decisions and not members.surprises):
+    stop_at = time.monotonic() + 60 * options.minutes
+    while falls_short(struck, members, options) and time.monotonic() < stop_at:
         kind, *service = next(dealt)
         # Each has its own stream, so that what one draws never shifts the next.
         random = Random(f"{options.seed} {len(struck)}")
@@ -88,6 +95,8 @@ async def run(folder, network, options):
     print(", ".join(f"{count:,} {what}" for what, count in sorted(members.counts.items())), end=".\n")
     print(f"{cluster.databases.proxy.lost} commits lost their reply.")
     print(f"{len(struck)} faults, {members.decided:,} decisions, {len(violations)} violations.")
+    if falls_short(struck, members, options):
+        failures.append(f"the time ran out before {options.faults} faults and {options.decisions:,} decisions")
     return [*failures, *violations, *members.surprises, *report.failures(struck, options.resume)]
 
 
