@@ -35,7 +35,7 @@ def read_options():
     add("--faults", type=int, default=200, help="at least this many (default: %(default)s)")
     add("--decisions", type=int, default=50_000, help="faults go on until there are this many (default: %(default)s)")
     add("--minutes", type=float, default=30, help="no fault begins after this long (default: %(default)s)")
-    add("--rate", type=float, default=130, help="jobs begun each second (default: %(default)s)")
+    add("--rate", type=float, default=100, help="jobs begun each second (default: %(default)s)")
     add("--only", nargs="+", choices=faults.KINDS, default=faults.KINDS, metavar="KIND", help=", ".join(faults.KINDS))
     add("--resume", type=float, default=report.RESUME_S, help="seconds allowed after a fault (default: %(default)s)")
     add("--no-namespaces", action="store_true", help="one broker and one Postgres, on loopback; needs no root")

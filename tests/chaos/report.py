@@ -9,7 +9,7 @@ RESUME_S = 5.0
 
 
 class Struck(NamedTuple):
-    """One fault, and the seconds from its end to each proposer's next verdict."""
+    """One fault, and the seconds from its end to each proposer's next verdict. The last proposer uses HTTP."""
 
     kind: str
     service: str
@@ -17,8 +17,8 @@ class Struck(NamedTuple):
     waits_s: list[float]
 
     def __str__(self):
-        name, first_s, last_s = f"{self.kind} {self.service}", min(self.waits_s), max(self.waits_s)
-        return f"{name:26} first decision after {first_s:.2f} s, every proposer's after {last_s:.2f} s"
+        name = f"{self.kind} {self.service}"
+        return f"{name:26} verdicts after {' '.join(f'{each:.2f}' for each in self.waits_s)} s"
 
 
 def failures(faults, limit_s):
