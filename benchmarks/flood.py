@@ -46,15 +46,18 @@ class Trial:
         self.faults: list[str] = []
 
     async def window(self, seconds: float) -> list[float]:
-        """The latencies of one decision after another. A decision that fails ends the run."""
+        """The latencies of one decision after another."""
         latencies: list[float] = []
         stop_at = time.monotonic() + seconds
         while time.monotonic() < stop_at:
             started = time.perf_counter()
-            decision = await self._me.propose("db.migrate", arguments(len(latencies)), wait=30)
+            try:
+                ending: str = (await self._me.propose("db.migrate", arguments(len(latencies)), wait=30)).state
+            except ayenay.Error as error:
+                ending = error.code
             latencies.append(time.perf_counter() - started)
-            if decision.state != "approved":
-                raise click.ClickException(f"the quiet member's decision {decision.id} is {decision.state}")
+            if ending != "approved":
+                self.faults.append(f"a decision ended as {ending} in row {len(self.rows) + 1}")
             await asyncio.sleep(self._pause_s)
         return latencies
 
@@ -123,7 +126,7 @@ class Trial:
         rates = (f"{counts[what] / self._seconds:,.0f}" if counts else "" for what in ("sent", "served"))
         times = (f"{each(window) * 1000:.1f}" for window in (quiet, noisy) for each in (statistics.median, p99))
         self.rows.append([name, *rates, *times, f"{len(noisy):,}", f"{ratio:.2f}"])
-        self.faults += [name] * (ratio > WORST_RATIO)
+        self.faults += [f"the p99 is over {WORST_RATIO:g}x its quiet value under {name}"] * (ratio > WORST_RATIO)
 
 
 def p99(latencies: list[float]) -> float:
@@ -157,7 +160,7 @@ def main(ways: tuple[str, ...], seconds: float, pause: float, opening: float) ->
     heads = ["noise", "sent/s", "served/s", "quiet p50", "quiet p99", "noisy p50", "noisy p99", "decisions", "ratio"]
     print_table(heads, trial.rows)
     if trial.faults:
-        raise click.ClickException(f"the p99 is over {WORST_RATIO:g}x its quiet value under: {', '.join(trial.faults)}")
+        raise click.ClickException("; ".join(trial.faults))
 
 
 if __name__ == "__main__":
