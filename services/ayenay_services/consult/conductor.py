@@ -35,7 +35,7 @@ class Conductor:
         self._warming: asyncio.Task[None] | None = None
         self.journal = runtime.journal(ConsultStore(), self._committed)
         runtime.exits.push_async_callback(self._close)
-        runtime.every(_LOOK_EVERY_S, self._look)
+        runtime.poll(_LOOK_EVERY_S, self._look)
 
     async def _close(self) -> None:
         for task in filter(None, (self._warming, *self._working.values())):
@@ -67,6 +67,7 @@ class Conductor:
         """Close the turns whose time is up, and take over the summas of a replica that has died."""
         async with self._runtime.reads.connection() as db:
             if self._working:
+                self._runtime.activity.stir()
                 await CONSULTATIONS.put_off(db, [id for id, _ in self._working])
             due = await CONSULTATIONS.take_due(db)
         for id in due:

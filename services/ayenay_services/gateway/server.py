@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import uvicorn
 
+from ayenay.client.serving import set_within
 from ayenay.wire.errors import Code, Error
 from ayenay_services.gateway import problems
 from ayenay_services.platform.bus import encode
@@ -22,6 +23,16 @@ _KEEP_ALIVE_S = 130
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self.stop = asyncio.Event()
+
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second to see whether to stop. A tick renews the Date header."""
+        await self.on_tick(0)
+        while not await set_within(self.stop, 1):
+            await self.on_tick(0)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield
@@ -92,7 +103,7 @@ async def serving(app: Any, settings: Settings) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        server.should_exit = True
+        server.stop.set()
         asyncio.get_running_loop().call_later(_DRAIN_S, draining.cut)
         await running
 

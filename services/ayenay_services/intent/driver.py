@@ -65,7 +65,7 @@ class Driver:
             news, lambda subject, *_: self._nudge(subject.rpartition(".")[2]), INTENT
         )
         self._runtime.exits.callback(self._stop)
-        self._runtime.every(_LOOK_EVERY_S, self._look)
+        self._runtime.poll(_LOOK_EVERY_S, self._look)
 
     def _stop(self) -> None:
         for task in self._driving.values():
@@ -81,6 +81,7 @@ class Driver:
     async def _look(self) -> bool:
         async with self._runtime.reads.connection() as db:
             if self._driving:
+                self._runtime.activity.stir()
                 await INTENTS.put_off(db, list(self._driving))
             due = await INTENTS.take_due(db)
         for id in due:

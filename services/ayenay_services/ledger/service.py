@@ -10,8 +10,8 @@ from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.runtime import Runtime
 
-# It is the source of the other followers' hints, and so has none itself.
-_POLL_S = 0.2
+# It is the source of the other followers' hints. Even when idle, it covers another process's commit within a second.
+_POLL_S, _IDLE_POLL_S = 0.2, 0.5
 
 
 async def wire_up(runtime: Runtime) -> None:
@@ -19,10 +19,12 @@ async def wire_up(runtime: Runtime) -> None:
     tree, feed = Tree(keyring), Feed(runtime)
 
     async def integrate_and_publish(db: Connection, entries: list[Stored]) -> None:
+        runtime.activity.stir()
         await tree.integrate(db, entries)
         await feed.publish(db, entries)
 
-    tree.follower = await runtime.follow(integrate_and_publish, poll_s=_POLL_S)
+    tree.follower = await runtime.follower(integrate_and_publish)
+    runtime.poll(_POLL_S, tree.follower.advance, _IDLE_POLL_S)
     Proofs(runtime, tree, keyring)
     custody = Custody(runtime, keyring)
     if keep := runtime.settings.keep_attachments:

@@ -14,6 +14,7 @@ from ayenay.client.home import Home
 from ayenay.client.serving import set_within
 from ayenay.wire.errors import Code, Error
 from ayenay_services.local.catalog import SERVICES
+from ayenay_services.platform.chores import Activity
 from ayenay_services.platform.metrics import Metrics
 from ayenay_services.platform.migrations import refuse_newer
 from ayenay_services.platform.monitor import Monitor
@@ -50,10 +51,10 @@ async def start(
     names: Collection[str], settings: Settings, exits: AsyncExitStack, metrics: Metrics | None = None
 ) -> list[Runtime]:
     """Closing `exits` drains and stops them."""
-    runtimes, company = [], Company()
+    runtimes, company, activity = [], Company(), Activity()
     for name in (name for name in SERVICES if name in names):
         with structlog.contextvars.bound_contextvars(service=name):
-            runtimes.append(runtime := Runtime(name, settings, exits, metrics, company))
+            runtimes.append(runtime := Runtime(name, settings, exits, metrics, company, activity))
             await runtime.start(import_module(f"ayenay_services.{name}.service").wire_up)
             log.info("serving")
     return runtimes
@@ -69,6 +70,8 @@ async def serve(names: Collection[str], settings: Settings, metrics: Metrics | N
         if settings.monitor:
             await exits.enter_async_context(monitor.listening(settings.monitor))
         monitor.runtimes = runtimes = await start(names, settings, exits, metrics)
+        # The services of one process share one database.
+        runtimes[0].watch_schema()
         # The cyclic collector would otherwise walk every module and every request in hand, again and again.
         gc.freeze()
         gc.set_threshold(_COLLECT_AFTER_OBJECTS)
@@ -76,7 +79,7 @@ async def serve(names: Collection[str], settings: Settings, metrics: Metrics | N
             # nats-py gives up after some errors from the broker. A deaf service must not look alive.
             if any(runtime.bus.link.nats.is_closed for runtime in runtimes):
                 raise Error(Code.UNAVAILABLE, "the broker closed a service's connection for good")
-            refuse_newer(max(runtime.schema for runtime in runtimes))
+            refuse_newer(runtimes[0].schema)
             await set_within(stop, 1)
         monitor.draining = True
         log.info("draining")

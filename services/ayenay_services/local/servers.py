@@ -54,8 +54,8 @@ class Servers:
         )
 
     def _start_redis(self, folder: Path, port: int) -> None:
-        # Redis holds only what is cheap to lose, so it saves nothing.
-        config = f'bind {HOST}\nport {port}\nrequirepass {self._root.redis_password}\nsave ""\n'
+        # Redis holds only what is cheap to lose, so it saves nothing, and seldom sweeps.
+        config = f'bind {HOST}\nport {port}\nrequirepass {self._root.redis_password}\nsave ""\nhz 1\n'
         write_private(folder / "redis.conf", config.encode())
         self._processes.start("redis", [self._programs.redis, folder / "redis.conf"], cwd=folder)
 

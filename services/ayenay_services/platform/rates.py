@@ -4,6 +4,7 @@ A process counts by itself and settles up with Redis in the background, so no re
 Without Redis each process still holds its own share to the limit.
 """
 
+import asyncio
 import time
 from collections import Counter
 from contextlib import suppress
@@ -14,7 +15,7 @@ from redis.asyncio import Redis
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
 
-SHARE_EVERY_S = 0.1
+_SHARE_AFTER_S = 0.1
 
 
 class Rates:
@@ -23,6 +24,7 @@ class Rates:
         self._second = 0
         self._shared: Counter[str] = Counter()
         self._unshared: Counter[str] = Counter()
+        self._counted = asyncio.Event()
 
     def admit(self, member: str) -> None:
         if (second := int(time.time())) != self._second:
@@ -30,6 +32,13 @@ class Rates:
         if self._shared[member] + self._unshared[member] >= limits.REQUESTS_PER_S:
             raise Error(Code.BUSY, f"{member} is over the limit of {limits.REQUESTS_PER_S:,} requests a second")
         self._unshared[member] += 1
+        self._counted.set()
+
+    async def until_due(self) -> None:
+        """With no requests there is nothing to share."""
+        await self._counted.wait()
+        await asyncio.sleep(_SHARE_AFTER_S)
+        self._counted.clear()
 
     async def share(self) -> None:
         counts, totals, self._unshared = self._unshared, self._shared, Counter()

@@ -7,8 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-import structlog
-
 from ayenay import __version__
 from ayenay.client import tracing
 from ayenay.client.credentials import Credentials
@@ -18,11 +16,11 @@ from ayenay.client.tls import read_ca
 from ayenay.core.directory import Directory
 from ayenay.wire import subjects
 from ayenay.wire.entries import Event
-from ayenay.wire.errors import Error
 from ayenay.wire.request import Inspect, Inspection, Ping, Pong
 from ayenay.wire.words import Role
 from ayenay_services.platform import rates
 from ayenay_services.platform.bus import Bus
+from ayenay_services.platform.chores import Activity, Chore, repeat
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.discovery import Discovery
@@ -36,14 +34,11 @@ from ayenay_services.platform.redis import check_certificate, open_redis
 from ayenay_services.platform.settings import Settings
 from ayenay_services.platform.turns import Company
 
-log = structlog.get_logger()
-
 _READ_CONNECTIONS = 4
 _WATCH_SCHEMA_S = 2
+_IDLE_POLL_S = 2
 _GAUGE_EVERY_S = 5
 _BATCH = {"db.system.name": "postgresql", "db.collection.name": "journal.entries", "db.query.summary": "journal batch"}
-
-Chore = Callable[[], Awaitable[object]]
 
 
 class Runtime:
@@ -54,8 +49,10 @@ class Runtime:
         exits: AsyncExitStack,
         metrics: Metrics | None = None,
         company: Company | None = None,
+        activity: Activity | None = None,
     ) -> None:
         self._service = service
+        self.activity = activity or Activity()
         self.metrics = metrics
         self.settings = settings
         self.exits = exits
@@ -66,7 +63,7 @@ class Runtime:
         self.bus = Bus(self.link(self.identity.creds), service, self._rates, company or Company(), metrics)
         self._login = (str(settings.postgres), database_role(service), self.identity.database_password)
         self._directories = Directories()
-        # The number of the last migration, as lately seen.
+        # The number of the last migration, as `watch_schema` lately saw it.
         self.schema = 0
 
     async def start(self, wire_up: Callable[["Runtime"], Awaitable[None]]) -> None:
@@ -79,8 +76,7 @@ class Runtime:
             await check_schema(db)
             await check_deployment(db, self.identity.deployment)
         self.exits.push_async_callback((await self.bus.link.open()).close)
-        self.every(_WATCH_SCHEMA_S, self._watch_schema)
-        self.every(rates.SHARE_EVERY_S, self._rates.share)
+        self._repeat(self._rates.share, self._rates.until_due)
         self.bus.route(Ping, self._ping, f"{self._service}.ping")
         self._be_observable()
         await wire_up(self)
@@ -97,7 +93,12 @@ class Runtime:
     def journal(
         self, store: Store[Want, State], committed: Callable[[State], None] | None = None
     ) -> Journal[Want, State]:
-        return (_TracedJournal if tracing.enabled() else Journal)(self._writes, self._directories, store, committed)
+        def stir(state: State) -> None:
+            self.activity.stir()
+            if committed:
+                committed(state)
+
+        return (_TracedJournal if tracing.enabled() else Journal)(self._writes, self._directories, store, stir)
 
     @asynccontextmanager
     async def reading(self, member: str | None = None) -> AsyncIterator[tuple[Connection, Directory]]:
@@ -109,10 +110,14 @@ class Runtime:
             yield db, directory
 
     async def follow(self, react: React, *kinds: type[Event], poll_s: float = 2) -> Follower:
-        """React to the entries of these kinds, or with none named to all, each in order and none lost."""
-        names = [kind.kind_name() for kind in kinds]
-        follower = Follower(await self._database(1), self._service, react, names)
+        """React to the entries of these kinds, each in order and none lost."""
+        follower = await self.follower(react, *kinds)
         self.every(poll_s, follower.advance, await self.hint_at(*kinds))
+        return follower
+
+    async def follower(self, react: React, *kinds: type[Event]) -> Follower:
+        """One that the caller advances. With no kinds named, it takes in all."""
+        follower = Follower(await self._database(1), self._service, react, [kind.kind_name() for kind in kinds])
 
         async def lag(db: Connection, _: Directory) -> list[Reading]:
             return [(Gauge.FOLLOWER_LAG, await follower.lag_s(db), {"ayenay.service": self._service})]
@@ -143,7 +148,27 @@ class Runtime:
 
     def every(self, seconds: float, chore: Chore, hint: asyncio.Event | None = None) -> None:
         """Run a chore again and again. It runs at once on a hint, or if it returned True to say that it has more."""
-        self.exits.callback(asyncio.create_task(_repeat(seconds, chore, hint or asyncio.Event())).cancel)
+        hint = hint or asyncio.Event()
+
+        async def pause() -> None:
+            await set_within(hint, seconds)
+            hint.clear()
+
+        self._repeat(chore, pause)
+
+    def poll(self, seconds: float, chore: Chore, idle_s: float = _IDLE_POLL_S) -> None:
+        """The same, but only every `idle_s` while the process is idle. A commit or `activity.stir()` ends that."""
+        self._repeat(chore, partial(self.activity.pause, seconds, idle_s))
+
+    def watch_schema(self) -> None:
+        async def look() -> None:
+            async with self.reads.connection() as db:
+                self.schema = await applied_schema(db)
+
+        self.every(_WATCH_SCHEMA_S, look)
+
+    def _repeat(self, chore: Chore, pause: Chore) -> None:
+        self.exits.callback(asyncio.create_task(repeat(chore, pause)).cancel)
 
     async def _database(self, size: int) -> Database:
         database = await Database(*self._login, size, self._ca).open()
@@ -177,10 +202,6 @@ class Runtime:
         async with self.reads.connection() as db:
             return Pong(__version__, await db.fetchval("SELECT now()"))
 
-    async def _watch_schema(self) -> None:
-        async with self.reads.connection() as db:
-            self.schema = await applied_schema(db)
-
 
 class _TracedJournal(Journal[Want, State]):
     """Gives each command a span in its own trace, from the queue to the commit of the batch that it shares."""
@@ -196,18 +217,3 @@ class _TracedJournal(Journal[Want, State]):
         if parent:
             answer.add_done_callback(ended)
         return answer
-
-
-async def _repeat(seconds: float, chore: Chore, hint: asyncio.Event) -> None:
-    failing = False
-    while True:
-        more = None
-        hint.clear()
-        try:
-            more, failing = await chore(), False
-        except Exception as error:
-            if not failing:
-                known = isinstance(error, Error)
-                log.warning("a chore is failing", error=str(error), exc_info=not known)
-            failing = True
-        await set_within(hint, 0 if more is True else seconds)

@@ -9,13 +9,14 @@ from ayenay_services.ratifier import rules, store
 
 
 async def wire_up(runtime: Runtime) -> None:
-    runtime.every(rules.TICK_S, partial(_tick, runtime))
+    runtime.poll(rules.TICK_S, partial(_tick, runtime))
 
 
 async def _tick(runtime: Runtime) -> None:
     async with runtime.reads.connection() as db:
         if not await store.has_work(db):
             return
+    runtime.activity.stir()
     can_vote = await _quorum_answers(runtime)
     async with runtime.reading() as (db, directory), db.transaction():
         unsettled, now = await store.lock_and_read(db)

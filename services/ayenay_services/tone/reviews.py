@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 _READ_S = 1.0
 _RETRY_EVERY_S = 0.5
-_PILE_UP_EVERY_S = 2.0
+_PILE_UP_EVERY_S, _PILE_UP_IDLE_S = 2.0, 10.0
 
 
 class Reviews:
@@ -42,8 +42,8 @@ class Reviews:
         if self.gate.client:
             runtime.exits.push_async_exit(self.gate.client)
         runtime.exits.push_async_callback(self._stop)
-        runtime.every(_RETRY_EVERY_S, self._retry)
-        runtime.every(_PILE_UP_EVERY_S, self._watch_the_pile)
+        runtime.poll(_RETRY_EVERY_S, self._retry)
+        runtime.poll(_PILE_UP_EVERY_S, self._watch_the_pile, _PILE_UP_IDLE_S)
 
     async def policy(self, member: str | None = None) -> Tone:
         """Read anew each time. If it cannot be, the gate degrades, with the patterns that it last knew."""
@@ -92,6 +92,7 @@ class Reviews:
             for letter, each in zip(letters, messages, strict=True)
         ]
         if begun:
+            self._runtime.activity.stir()
             await asyncio.wait(begun, timeout=_RETRY_EVERY_S)
         return bool(begun)
 
