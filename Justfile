@@ -126,6 +126,10 @@ bench-trust *args:
 bench-hook *args:
     python -m benchmarks.hook "$@"
 
+# Measure how soon commands and a stack start, and the memory and CPU of an idle stack
+bench-start *args:
+    python -m benchmarks.start "$@"
+
 # Measure the console's pages, with 100 thousand decisions stored
 bench-pages *args:
     python -m benchmarks.pages "$@"

@@ -2,14 +2,7 @@
 
 import asyncio
 import json
-import os
-import resource
-import shlex
-import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import click
@@ -18,26 +11,21 @@ import ayenay
 from ayenay.client.connecting import Connecting
 from ayenay.client.home import Home
 from ayenay_services.cli.hook import host_settings, installing, process
-from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.stack import Stack
+from benchmarks.processes import BASELINE, IMPORTS, Timing, compare, python, timed
 
 TARGET = 1.3
-IMPORTS = "imports alone"
 BASELINES = {
-    IMPORTS: "import nats, msgspec, nacl",
+    IMPORTS: BASELINE,
     # With the hook's own two savings, to show what the call itself costs.
-    "imports, no collector or teardown": "import gc, os; gc.disable(); import nats, msgspec, nacl; os._exit(0)",
+    "imports, no collector or teardown": python("import gc, os; gc.disable(); import nats, msgspec, nacl; os._exit(0)"),
 }
 
 
-def timed(command: str, event: dict[str, object]) -> tuple[float, float]:
-    """Wall and CPU milliseconds, with the shell that Claude Code runs a hook through."""
-    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    ended = subprocess.run(command, shell=True, input=json.dumps(event).encode(), capture_output=True, check=True)
-    wall_s, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    if ended.stdout:
-        raise RuntimeError(f"the call was denied: {ended.stdout!r}")
-    return 1000 * wall_s, 1000 * (sum(after[:2]) - sum(before[:2]))
+def allowed(command: str, event: dict[str, object]) -> Timing:
+    if (timing := timed(command, json.dumps(event))).output:
+        raise RuntimeError(f"the call was denied: {timing.output!r}")
+    return timing
 
 
 def as_admin(home: Home) -> Connecting:
@@ -62,26 +50,18 @@ def main(repeats: int) -> None:
         project = Path(folder, "app").resolve()
         asyncio.run(install(stack.home, project))
         handlers = host_settings.handlers(stack.home, process.WAIT_S)
-        commands = {name: shlex.join([sys.executable, "-E", "-P", "-c", code]) for name, code in BASELINES.items()}
-        commands |= {name: handlers[name]["command"] for name in (process.BEFORE, process.SUCCEEDED)}
+        commands = BASELINES | {name: handlers[name]["command"] for name in (process.BEFORE, process.SUCCEEDED)}
         call = {"session_id": "s", "cwd": str(project), "tool_name": "Read", "tool_input": {"file_path": "a.py"}}
         # The first round only fills the caches.
         _, *rounds = (
             {
-                name: timed(command, call | {"hook_event_name": name, "tool_use_id": f"call-{number}"})
+                name: allowed(command, call | {"hook_event_name": name, "tool_use_id": f"call-{number}"})
                 for name, command in commands.items()
             }
             for number in range(repeats + 1)
         )
         asyncio.run(check(stack.home, repeats + 1))
-    rows, worst = [], 0.0
-    for name in commands:
-        times = [statistics.median(each[name][clock] for each in rounds) for clock in (0, 1)]
-        ratios = [statistics.median(each[name][clock] / each[IMPORTS][clock] for each in rounds) for clock in (0, 1)]
-        rows.append([name, *(f"{each:.0f}" for each in times), *(f"{each:.2f}" for each in ratios)])
-        worst = worst if name in BASELINES else max(worst, *ratios)
-    click.echo(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}; medians of {repeats} interleaved rounds")
-    print_table(["process", "wall ms", "CPU ms", "wall ratio", "CPU ratio"], rows)
+    worst = max(ratio for name, ratio in compare(rounds).items() if name not in BASELINES)
     click.echo(f"The target of at most {TARGET}x is {'met' if worst <= TARGET else 'missed'}.")
 
 
