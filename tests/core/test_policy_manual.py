@@ -1,4 +1,4 @@
-"""The tables of docs/policy.md and docs/outage.md stay true."""
+"""The tables of policy and of outages in the manual stay true."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,8 @@ from ayenay.core.procedures.self_review import QUESTIONS
 from ayenay.wire.words import Audit, Trigger, UndoState
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL, OUTAGE = ((DOCS / name).read_text("utf-8") for name in ("policy.md", "outage.md"))
+MANUAL = (DOCS / "policy.md").read_text("utf-8")
+OUTAGE = "".join((DOCS / name).read_text("utf-8") for name in ("outage.md", "reference/policy.md"))
 
 
 @pytest.mark.parametrize("table", [Council, Rule, Condition])

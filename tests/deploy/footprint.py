@@ -1,4 +1,4 @@
-"""`./run bench-deploy`: the figures by which docs/deploy.md sizes a deployment."""
+"""`./run bench-deploy`: the figures by which docs/reference/capacity.md sizes a deployment."""
 
 from contextlib import AsyncExitStack
 

@@ -135,7 +135,7 @@ async def test_people_are_called_for_votes_that_wait_on_them_and_for_escalations
 
 
 def test_the_manual_has_the_true_defaults():
-    defaults = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", MANUAL.partition("## The outbox")[0], re.MULTILINE))
+    defaults = dict(re.findall(r"^\| `(\w+)` \| `(.+?)` \|", MANUAL.partition("## Channels")[0], re.MULTILINE))
 
     assert list(defaults) == [field.name for field in msgspec.structs.fields(Tone)]
     assert parse_policy("".join(f"tone.{key} = {value}\n" for key, value in defaults.items())).tone == Tone()
