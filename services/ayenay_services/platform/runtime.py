@@ -36,7 +36,8 @@ from ayenay_services.platform.turns import Company
 
 _READ_CONNECTIONS = 4
 _WATCH_SCHEMA_S = 2
-_IDLE_POLL_S = 2
+# With a lease of 4 s, an idle replica takes over within 5.
+_IDLE_POLL_S = 1
 _GAUGE_EVERY_S = 5
 _BATCH = {"db.system.name": "postgresql", "db.collection.name": "journal.entries", "db.query.summary": "journal batch"}
 

@@ -8,7 +8,7 @@ from ayenay_services.quorum import queries
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
 
-_EVERY_S, _IDLE_S = 0.25, 1.0
+_EVERY_S = 0.25
 _AT_ONCE = 256
 _FEW = 16
 
@@ -19,7 +19,7 @@ class Timer:
         self._pace = Pace()
         # A replica that starts has looked at nothing, which also covers one that died halfway through.
         self._looked_at: object = None
-        desk.runtime.poll(_EVERY_S, self.tick, _IDLE_S)
+        desk.runtime.poll(_EVERY_S, self.tick)
 
     async def tick(self) -> bool:
         async with self._desk.runtime.reads.connection() as db:
