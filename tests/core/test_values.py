@@ -95,3 +95,17 @@ def test_the_limits_of_depth_and_size_are_exact():
     assert len(sent({"x": "a" * (limits.ARGS_BYTES - 8)}).text) == limits.ARGS_BYTES
     with refused("too_large", "512 KiB"):
         sent({"x": "a" * (limits.ARGS_BYTES - 7)})
+
+
+@given(st.lists(st.text('[]{}"\\', max_size=4), min_size=limits.ARGS_DEPTH - 2, max_size=limits.ARGS_DEPTH + 1))
+def test_brackets_and_quotes_within_strings_do_not_count_toward_the_depth(texts):
+    value = {}
+    for number, text in enumerate(texts[:-1]):
+        value = [text, value, text] if number % 2 else {text: value}
+    value = {texts[-1]: value}
+
+    if len(texts) < limits.ARGS_DEPTH:
+        assert sent(value).value == value
+    else:
+        with refused("too_deep"):
+            sent(value)

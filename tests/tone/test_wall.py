@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ayenay_services.platform.wall import find_secrets, may_hold_secret
+from ayenay.core import values
+from ayenay_services.platform.wall import find_secrets, is_plain, may_hold_secret
+from ayenay_services.platform.wall.context import is_all_a_password
 
 NOISE = "q7Rw2Zk9Lm4Xv8Tb" * 6
 AWS = "AKIA" + "Q7RW2ZK5LM4XV6TB"
@@ -130,6 +132,20 @@ def test_spans_are_ordered_and_inert_and_the_quick_pass_misses_none(text, name):
     assert not any(re.search(r"""[\s"'`;|&$()<>\\*]|\.\.""", each.lstrip("$*")) for each in found(text, name))
     if secrets:
         assert may_hold_secret(json.dumps({name: text}, ensure_ascii=False))
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(texts, st.sampled_from(["", "password", "Password\n", "x\npwd", "pass", "api_key", "Authorization"]) | texts)
+def test_json_is_plain_only_if_no_string_of_it_holds_a_secret(text, name):
+    text, name = (each.replace("\ud800", "") for each in (text, name))
+    written = values.parse("args", values.dump("args", {"before": "\\", name: [text], "z": '"'})).text
+
+    if find_secrets(text, name) or find_secrets(name) or is_all_a_password(name, text):
+        assert not is_plain(values.strings_of(written))
+
+
+def test_json_that_only_mentions_keys_and_passes_is_plain():
+    assert is_plain(values.strings_of('{"key":"a/b","sql":"id PRIMARY KEY, \\"pass\\" int"}'))
 
 
 def test_the_quick_pass_is_not_fooled_by_json_escapes_and_clears_plain_arguments():

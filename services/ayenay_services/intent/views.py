@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Raw
+
 from msgspec.structs import replace
 
 from ayenay.core import values
@@ -24,7 +26,7 @@ def outline(work: Work, texts: Texts) -> Intent:
         work.at,
         submitted.by,
         submitted.action,
-        _json(texts, work.args),
+        _as_stored(texts, work.args),
         work.args != submitted.args,
         submitted.read_only,
         work.phase,
@@ -61,7 +63,7 @@ def whole(work: Work, found: list[Candidate], texts: Texts) -> Intent:
 def task(work: Work, job: Job, texts: Texts) -> Task:
     submitted = work.submitted
     result = _value(work.jobs[job.result - 1], texts) if job.result else None
-    asked = submitted.action, _json(texts, work.args), submitted.by, submitted.read_only
+    asked = submitted.action, _as_stored(texts, work.args), submitted.by, submitted.read_only
     return Task(work.id, job.number, job.duty, *asked, work.attempt.proposal, job.due_at, result, work.trace)
 
 
@@ -73,6 +75,11 @@ def _finding(job: Job, texts: Texts) -> Finding:
 
 def _value(job: Job, texts: Texts) -> Any:
     return (_json(texts, job.report.text) or {}).get("result") if job.report and job.word is Word.DONE else None
+
+
+def _as_stored(texts: Texts, digest: str) -> Any:
+    """JSON that only goes on to a member is not parsed."""
+    return (text := _text(texts, digest)) and Raw(text)
 
 
 def _json(texts: Texts, digest: str | None) -> Any:

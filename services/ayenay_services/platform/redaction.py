@@ -2,6 +2,7 @@
 
 import hmac
 import re
+from functools import cache
 from typing import Any
 
 from msgspec import Raw
@@ -9,7 +10,15 @@ from msgspec import Raw
 from ayenay.core import limits, values
 from ayenay.core.values import Arguments
 from ayenay.wire.errors import Code, Error
-from ayenay_services.platform.wall import MARKER_OPENING, Secret, find_secrets, find_whole_secrets, may_hold_secret
+from ayenay_services.platform.wall import (
+    MARKER_OPENING,
+    Secret,
+    find_secrets,
+    find_whole_secrets,
+    is_plain,
+    is_telling,
+    may_hold_secret,
+)
 from ayenay_services.platform.wall.context import is_all_a_password
 
 # Voters cannot see what a marker stands for, so it tells them if that could do something in a shell.
@@ -42,10 +51,13 @@ class Redactor:
 
     def arguments(self, what: str, data: Raw) -> Arguments:
         """Two values give the same result only if they are the same, so a claim still compares exactly."""
-        given = values.parse(what, data)
-        if MARKER_OPENING not in given.text and not may_hold_secret(given.text):
+        return self._cleaned(what, values.parse(what, data))
+
+    def _cleaned(self, what: str, given: Arguments) -> Arguments:
+        text = given.text
+        if MARKER_OPENING not in text and (not may_hold_secret(text) or is_plain(values.strings_of(text))):
             return given
-        value = self._value(given.value)
+        value = self._with_markers(given.value)
         if value == given.value:
             return given
         return values.parse(what, values.dump(f"{what}, with markers in the place of credentials", value))
@@ -53,7 +65,7 @@ class Redactor:
     def without_credential(self, what: str, data: Raw) -> Arguments:
         """For arguments that must reach their reader exactly."""
         given = values.parse(what, data)
-        if self.arguments(what, data).text != given.text:
+        if self._cleaned(what, given).text != given.text:
             raise Error(Code.CREDENTIAL, f"{what} hold a credential, or a marker for one; let the performer hold it")
         return given
 
@@ -73,21 +85,30 @@ class Redactor:
             return {self.text(key): self._prose(each) for key, each in value.items()}
         return self.text(value) if isinstance(value, str) else value
 
-    def _value(self, value: Any, name: str = "") -> Any:
-        """`name` is what the value is called: by its key, or by the flag before it."""
-        if isinstance(value, dict):
-            label = next((value[key] for key in ("name", "key") if isinstance(value.get(key), str)), name)
-            return {
-                self._value(key): self._value(each, label if key.lower() in _PLAIN_KEYS else key)
-                for key, each in value.items()
-            }
-        if isinstance(value, list):
-            flags = (each if isinstance(each, str) and each.startswith("--") else name for each in (name, *value))
-            return [self._value(each, flag) for each, flag in zip(value, flags, strict=False)]
-        if type(value) is int and value >= _SHORTEST_NUMBER and find_secrets(str(value), name):
-            return self._replace(str(value), [Secret("number", 0, len(str(value)))])
-        if not isinstance(value, str):
+    def _with_markers(self, whole: dict[str, Any]) -> Any:
+        # Keys and values repeat from row to row. What is remembered of them ends with this call.
+        string, telling = cache(self._string), cache(is_telling)
+
+        def clean(value: Any, name: str) -> Any:
+            """`name` is what the value is called: by its key, or by the flag before it."""
+            if isinstance(value, str):
+                return string(value, name)
+            if isinstance(value, dict):
+                label = next((value[key] for key in ("name", "key") if isinstance(value.get(key), str)), name)
+                return {
+                    string(key, ""): clean(each, label if key.lower() in _PLAIN_KEYS else key)
+                    for key, each in value.items()
+                }
+            if isinstance(value, list):
+                flags = (each if isinstance(each, str) and each.startswith("--") else name for each in (name, *value))
+                return list(map(clean, value, flags))
+            if type(value) is int and value >= _SHORTEST_NUMBER and telling(name) and find_secrets(str(value), name):
+                return self._replace(str(value), [Secret("number", 0, len(str(value)))])
             return value
+
+        return clean(whole, "")
+
+    def _string(self, value: str, name: str) -> str:
         secrets = [Secret("password", 0, len(value))] if is_all_a_password(name, value) else find_secrets(value, name)
         # A typed marker must not pass for the credential that it stands for.
         return self._replace(value, secrets, f"{MARKER_OPENING}literal:")

@@ -62,6 +62,9 @@ class Scanner:
             self._set.Add(pattern)
         self._set.Compile()
 
+    def finds_any(self, data: bytes) -> bool:
+        return bool(self._set.Match(data))
+
     def scan(self, text: str) -> list[tuple[int, Iterator[tuple[int, int]]]]:
         """The index of each pattern that occurs, in order, with its spans."""
         data = utf8(text)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from hashlib import sha256
 from typing import Any
@@ -15,6 +16,9 @@ _UNROUNDED = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 # Past this many digits a whole number in float notation is not written out to be compared.
 _WHOLE_DIGITS = 40
 _NUMBERS = (int, float, Decimal)
+_ONE_BRACKET, _NO_STRUCTURE = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)) - set(b'"[]{}'))
+# In MessagePack, a float whose exponent has every bit set.
+_PACKED_NON_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")
 
 
 def exact_float(text: str) -> float | Decimal:
@@ -35,6 +39,7 @@ def _normal_number(text: str) -> int | Decimal:
 
 
 _encode = msgspec.json.Encoder(order="sorted", decimal_format="number", enc_hook=os.fspath).encode
+_pack = msgspec.msgpack.Encoder().encode
 _decode_normal = msgspec.json.Decoder(float_hook=_normal_number).decode
 decode = msgspec.json.Decoder(float_hook=exact_float).decode
 
@@ -80,17 +85,21 @@ def parse(what: str, data: bytes | msgspec.Raw) -> Arguments:
         raise Error(Code.MALFORMED, f"{what}: not valid JSON: {error}") from None
     if not isinstance(value, dict):
         raise Error(Code.MALFORMED, f'{what}: must be a JSON object, such as {{"path": "/tmp/x"}}')
-    text = _encode(value).decode()
-    if text.count("{") + text.count("[") > limits.ARGS_DEPTH:
-        _check_depth(what, value)
-    return Arguments(value, text)
+    _check_depth(what, written := _encode(value))
+    return Arguments(value, written.decode())
+
+
+def strings_of(text: str) -> str:
+    """Every key and string of some compact JSON, unescaped, with a line break before and after each."""
+    quoted = _without_escaped_quotes(text.encode()).replace(b'"', b"\\n")
+    return msgspec.json.decode(b'"%b"' % quoted, type=str)
 
 
 def dump(what: str, value: Any) -> msgspec.Raw:
     """Write a caller's value as JSON, refusing what JSON would change."""
     try:
         data = _encode(value)
-        if b"null" in data or b"NaN" in data or b"Infinity" in data:
+        if b"NaN" in data or b"Infinity" in data or (b"null" in data and _may_hold_non_finite_float(value)):
             _check_finite(msgspec.to_builtins(value, builtin_types=[Decimal], enc_hook=repr))
     except RecursionError:
         raise too_deep(what) from None
@@ -104,17 +113,29 @@ def too_deep(what: str) -> Error:
     return Error(Code.TOO_DEEP, f"{what}: nested deeper than the limit of {limits.ARGS_DEPTH} levels")
 
 
-def _check_depth(what: str, value: dict[str, Any]) -> None:
-    level: list[Any] = [value]
+def _without_escaped_quotes(data: bytes) -> bytes:
+    """The same JSON, in which every quotation mark begins or ends a string."""
+    return data.replace(b"\\\\", b"\\u005c").replace(b'\\"', b"\\u0022")
+
+
+def _check_depth(what: str, data: bytes) -> None:
+    """It works on the brackets alone, since walking many small values takes longer than parsing them did."""
+    if data.count(b"{") + data.count(b"[") <= limits.ARGS_DEPTH:
+        return
+    outside_strings = _without_escaped_quotes(data).translate(_ONE_BRACKET, _NO_STRUCTURE).replace(b'""', b"")
+    brackets = b"".join(outside_strings.split(b'"')[::2])
     for _ in range(limits.ARGS_DEPTH):
-        level = [
-            child
-            for node in level
-            for child in (node.values() if isinstance(node, dict) else node)
-            if isinstance(child, dict | list)
-        ]
-    if level:
+        brackets = brackets.replace(b"[]", b"")
+    if brackets:
         raise too_deep(what)
+
+
+def _may_hold_non_finite_float(value: Any) -> bool:
+    """MessagePack keeps a float's bits, and searching those is much quicker than walking the value."""
+    try:
+        return bool(_PACKED_NON_FINITE.search(_pack(value)))
+    except (OverflowError, TypeError):
+        return True
 
 
 def _check_finite(value: Any) -> None:

@@ -36,7 +36,8 @@ _RULES = (
 # JSON can spell any character with one of these two escapes.
 _ESCAPE = r"\\[u/]"
 _HINTS = compiled("|".join((_ESCAPE, context.HINT, *TOKENS.values(), *WEBHOOKS)))
-_TELLING_NAME = compiled(rf"(?:{context.PASSWORD_NAME}|{context.SECRET_NAME}|(?i:authorization|^pass))$")
+_TELLING = rf"(?:{context.PASSWORD_NAME}|{context.SECRET_NAME}|(?i:authorization|^pass))$"
+_TELLING_NAME = compiled(_TELLING)
 _INERT = re.compile(r"[$*]?(?:[\w+/@%^!#~:-]|\.(?!\.))+(?:=+(?![\w/]))?")
 _NAME_CHARS = 32
 _REST = re.compile(r"""(?![@/])[^\s"'`]{0,200}[^\s"'`.,;:?!)\]}]""")
@@ -50,6 +51,21 @@ def _scanner() -> Scanner:
     return Scanner([pattern for _, pattern, _ in _RULES])
 
 
+@cache
+def _line_scanner() -> Scanner:
+    return Scanner([*(pattern for _, pattern, _ in _RULES), f"(?m){_TELLING}"])
+
+
+def is_plain(strings: str) -> bool:
+    """Of the keys and strings of some JSON, each on lines of its own: that none holds a secret or names one."""
+    return not _line_scanner().finds_any(utf8(strings))
+
+
+def is_telling(name: str) -> bool:
+    """Whether a value that goes by this name may be a secret for that alone."""
+    return _TELLING_NAME.search(utf8(name)) is not None
+
+
 def may_hold_secret(text: str) -> bool:
     """False means that `find_secrets` finds nothing in this text nor, if it is JSON, in any key or value within it."""
     return _HINTS.search(utf8(text)) is not None
@@ -60,7 +76,7 @@ def find_secrets(text: str, name: str = "") -> list[Secret]:
     if MARKER_OPENING in text:
         text = _MARKER.sub(lambda marker: "<" * len(marker[0]), text)
     # A value under a telling name is read as the assignment that it amounts to.
-    lead = f'{name[-_NAME_CHARS:]}="' if name and _TELLING_NAME.search(utf8(name)) else ""
+    lead = f'{name[-_NAME_CHARS:]}="' if name and is_telling(name) else ""
     if lead.lower() == 'pass="':
         lead = 'password="'
     found: list[Secret] = []
