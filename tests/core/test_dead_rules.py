@@ -105,7 +105,7 @@ def test_a_rule_reported_dead_never_matches(rules):
             assert error.code == "bad_argument"
 
 
-@pytest.mark.parametrize("test", ["equals", "under"])
+@pytest.mark.parametrize("test", ["equals", "under", "glob"])
 def test_a_long_list_of_rules_is_checked_to_its_end(test):
     rules = [on_x(**{test: f"/srv/{number}"}) for number in range(5000)]
 
@@ -115,6 +115,6 @@ def test_a_long_list_of_rules_is_checked_to_its_end(test):
 
 
 def test_a_policy_too_long_to_check_says_so():
-    [warning] = dead_rules(policy_of(Rule(f"a{number}.*") for number in range(1100)))
+    [warning] = dead_rules(policy_of(Rule(f"*.a{number}") for number in range(1100)))
 
     assert warning == "the policy is too long to check that the rules from 1001 on can match"

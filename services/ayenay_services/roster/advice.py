@@ -1,8 +1,8 @@
 """What the policy means for today's members."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from ayenay.core import values
 from ayenay.core.directory import Directory, with_weights
 from ayenay.core.names import check_action
 from ayenay.core.policy.conditions import has_wildcard
@@ -72,10 +72,12 @@ def _why_ungated(rule: Rule) -> str | None:
     return "lazy" if rule.procedure is Procedure.LAZY else None
 
 
-def explain(directory: Directory, asker: str, request: ExplainPolicy, weights: Mapping[str, int]) -> Explanation:
+def explain(
+    directory: Directory, asker: str, request: ExplainPolicy, args: dict[str, Any], weights: Mapping[str, int]
+) -> Explanation:
     check_action(request.action)
     proposer = directory.member(request.proposer or asker).name
-    found = directory.rulebook.match(request.action, proposer, values.parse("args", request.args).value)
+    found = directory.rulebook.match(request.action, proposer, args)
     roster = with_weights(directory.roster(found.terms, proposer), found.terms, weights)
     return Explanation(
         policy_version=directory.rulebook.version,

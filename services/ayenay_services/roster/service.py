@@ -4,13 +4,11 @@ import asyncio
 from functools import lru_cache
 
 import structlog
-from msgspec import Raw
-from msgspec.structs import replace
 
 from ayenay.core.directory import Directory, Rulebook
 from ayenay.core.places import with_line
 from ayenay.core.policy.dead_rules import dead_rules
-from ayenay.core.policy.document import parse_policy
+from ayenay.core.policy.matching import read_policy
 from ayenay.core.wording import ungated_in_words
 from ayenay.wire import roster
 from ayenay.wire.entries import DeploymentFounded, MemberEnrolled
@@ -116,14 +114,13 @@ class Roster:
 
     async def explain(self, sender: str, request: roster.ExplainPolicy) -> Explanation:
         args = await aside(len(request.args), self._redactor.arguments, "args", request.args)
-        request = replace(request, args=Raw(args.text))
         async with self._runtime.reading(sender) as (db, directory):
             rows = (
                 await db.fetch("SELECT member, weight FROM trust.weights")
                 if directory.rulebook.needs_earned_weights
                 else []
             )
-        return advice.explain(directory, sender, request, dict(map(tuple, rows)))
+        return advice.explain(directory, sender, request, args.value, dict(map(tuple, rows)))
 
     async def _directory(self, sender: str) -> Directory:
         async with self._runtime.reading(sender) as (_, directory):
@@ -139,8 +136,13 @@ class Roster:
 
 
 async def _policy_view(directory: Directory) -> PolicyView:
+    return await asyncio.to_thread(_view, directory)
+
+
+@lru_cache(maxsize=2)
+def _view(directory: Directory) -> PolicyView:
     rulebook = directory.rulebook
-    warnings = [*await asyncio.to_thread(_dead_rules, rulebook), *advice.gaps(directory)]
+    warnings = [*_dead_rules(rulebook), *advice.gaps(directory)]
     return PolicyView(
         rulebook.version, rulebook.text, advice.councils(directory), warnings, advice.ungated(rulebook.policy)
     )
@@ -153,7 +155,7 @@ def _dead_rules(rulebook: Rulebook) -> list[str]:
 
 def _check_policy(text: str) -> None:
     """The library cannot check the gate's patterns, since it does without RE2."""
-    for number, pattern in enumerate(parse_policy(text).tone.patterns, 1):
+    for number, pattern in enumerate(read_policy(text)[0].tone.patterns, 1):
         try:
             check_pattern(pattern)
         except ValueError as error:

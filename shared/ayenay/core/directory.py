@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from ayenay.core.names import TRIGGER
 from ayenay.core.policy.conditions import glob
-from ayenay.core.policy.document import parse_policy
-from ayenay.core.policy.matching import Matcher
+from ayenay.core.policy.matching import read_policy
 from ayenay.wire.entries import (
     BudgetExtended,
     FreezeSet,
@@ -29,8 +28,8 @@ class Rulebook:
     def __init__(self, version: int = 0, text: str = "") -> None:
         self.version = version
         self.text = text
-        self.policy = parse_policy(text)
-        self.match = Matcher(self.policy).match
+        self.policy, matcher = read_policy(text)
+        self.match = matcher.match
         self.needs_earned_weights = any(rule.tally is Weighting.EARNED for rule in self.policy.rules)
 
     def governs(self, action: str) -> bool:

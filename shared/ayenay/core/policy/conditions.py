@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
@@ -27,6 +27,10 @@ class Fit(IntEnum):
     # A glob fits, but only by stretching a wildcard over one of the escapes.
     STRETCHED = 1
     EXACT = 2
+
+
+# Most conditions end in this, and looking up a member of an enum is slow.
+NO_FIT = Fit.NONE
 
 
 @lru_cache(maxsize=8192)
@@ -71,30 +75,39 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
             if bound is not UNSET and _type_of(bound) != "a number":
                 raise ValueError(f"{test} must be a number, not {_type_of(bound)}")
 
-    def fit(self, args: dict[str, Any]) -> Fit:
-        """Raises if the argument is missing or of another type, so that leaving it out dodges no rule."""
-        value = self._find(args)
-        return Fit.NONE if value is _PAST_THE_END else self.fit_value(value)
+    def fit(self, args: dict[str, Any], found: dict[str, Any]) -> Fit:
+        """Raises if the argument is missing or of another type, so that leaving it out dodges no rule.
+
+        `found` keeps the arguments that have been looked up, for the conditions that follow.
+        """
+        if self.arg not in found:
+            found[self.arg] = self._find(args)
+        value = found[self.arg]
+        return NO_FIT if value is _PAST_THE_END else self.fit_value(value)
 
     def fit_value(self, value: Any) -> Fit:
-        holds = (
-            (self.equals is UNSET or self._is_one_of(value, self._equals))
-            and (self.among is UNSET or self._is_one_of(value, self._among))
-            and (self.lt is UNSET or self._number(value) < values.exact(self.lt))
-            and (self.gt is UNSET or self._number(value) > values.exact(self.gt))
-            and (self.under is UNSET or is_under(self._path(value), self.under))
-        )
-        if not holds:
-            return Fit.NONE
+        for holds in self._tests:
+            if not holds(value):
+                return NO_FIT
         return Fit.EXACT if self.glob is UNSET else self._fit_glob(value, self.glob)
 
     @cached_property
-    def _equals(self) -> "_Options":
-        return _Options([self.equals])
-
-    @cached_property
-    def _among(self) -> "_Options":
-        return _Options(self.among or [])
+    def _tests(self) -> list[Callable[[Any], bool]]:
+        """All but the glob. What the policy gives is worked out here once, and not for each proposal."""
+        listed = [self.equals] if self.equals is not UNSET else UNSET, self.among
+        tests: list[Callable[[Any], bool]] = [
+            partial(self._is_one_of, _Options(each)) for each in listed if each is not UNSET
+        ]
+        if self.lt is not UNSET:
+            above = values.exact(self.lt)
+            tests.append(lambda value: self._number(value) < above)
+        if self.gt is not UNSET:
+            below = values.exact(self.gt)
+            tests.append(lambda value: self._number(value) > below)
+        if self.under is not UNSET:
+            folder = as_folder(self.under)
+            tests.append(lambda value: as_folder(self._path(value)).startswith(folder))
+        return tests
 
     @cached_property
     def _steps(self) -> list[str | int]:
@@ -118,7 +131,7 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
             wanted = " or ".join(sorted(set(types)))
             raise Error(Code.BAD_ARGUMENT, f"argument {self.arg!r} must be {wanted}, not {_type_of(value)}")
 
-    def _is_one_of(self, value: Any, options: "_Options") -> bool:
+    def _is_one_of(self, options: "_Options", value: Any) -> bool:
         self._require(value, *options.types)
         return value in options
 
@@ -135,7 +148,7 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
     def _fit_glob(self, value: Any, pattern: str) -> Fit:
         self._require(value, "a string")
         if not glob(pattern)(value):
-            return Fit.NONE
+            return NO_FIT
         return Fit.STRETCHED if is_stretched(value, pattern) else Fit.EXACT
 
 

@@ -1,5 +1,6 @@
 """Points out rules that can never match. What it reports is certain; it does not find every such rule."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -14,6 +15,8 @@ from ayenay.wire.errors import Error
 # Enough to compare each of 1,000 rules with every earlier one.
 _MOST_COMPARISONS = 500_000
 _FOLDER_DEPTH = 8
+_START_CHARACTERS = 24
+_WILDCARD = re.compile(r"[*?]")
 
 
 def dead_rules(policy: Policy) -> Iterator[str]:
@@ -26,7 +29,7 @@ def dead_rules(policy: Policy) -> Iterator[str]:
         elif arg := _contradicted_argument(rule):
             yield f"{never}: no value of {arg!r} meets all of its conditions"
         else:
-            for earlier_number in sorted({each for mark in _marks(rule) for each in filed[mark]}):
+            for earlier_number in sorted({each for mark in _marks(rule) for each in filed.get(mark, ())}):
                 if (comparisons := comparisons + 1) > _MOST_COMPARISONS:
                     yield f"the policy is too long to check that the rules from {number} on can match"
                     return
@@ -38,9 +41,11 @@ def dead_rules(policy: Policy) -> Iterator[str]:
 
 
 def _marks(rule: Rule) -> list[Hashable]:
-    marks: list[Hashable] = [None, rule.action]
+    marks: list[Hashable] = [rule.action, *_start_marks(None, rule.action)]
     for condition in rule.when:
-        marks += _listed_marks(condition)
+        marks += [*_listed_marks(condition), ("tested", condition.arg)]
+        for text in (condition.glob, *(_options(condition) or ())[:1]):
+            marks += _start_marks(condition.arg, text) if isinstance(text, str) else []
         for path in (condition.under, *(_options(condition) or ())[:1]):
             if isinstance(path, str):
                 marks += [_folder_mark(condition.arg, path, depth) for depth in range(_FOLDER_DEPTH + 1)]
@@ -54,7 +59,18 @@ def _marks_of_the_shadowed(rule: Rule) -> list[Hashable]:
             return marks
         if condition.under is not UNSET:
             return [_folder_mark(condition.arg, condition.under, _FOLDER_DEPTH)]
-    return [None if has_wildcard(rule.action) else rule.action]
+        if condition.glob is not UNSET and len(starts := _start_marks(condition.arg, condition.glob)) > 1:
+            return starts[-1:]
+    if not has_wildcard(rule.action):
+        return [rule.action]
+    starts = _start_marks(None, rule.action)
+    return [("tested", rule.when[-1].arg)] if rule.when and len(starts) == 1 else starts[-1:]
+
+
+def _start_marks(arg: str | None, text: str) -> list[Hashable]:
+    """One for each start of what stands before the first wildcard, from the empty one on. None is the action."""
+    fixed = _WILDCARD.split(text[:_START_CHARACTERS], maxsplit=1)[0]
+    return [("starts", arg, fixed[:length]) for length in range(len(fixed) + 1)]
 
 
 def _listed_marks(condition: Condition) -> list[Hashable]:

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ayenay.core.policy.conditions import Fit, glob
-from ayenay.core.policy.document import SELF_GOVERNMENT, Policy, Rule
+from ayenay.core.policy.conditions import NO_FIT, Fit, glob
+from ayenay.core.policy.document import SELF_GOVERNMENT, Policy, Rule, parse_policy
 from ayenay.core.procedures.weighing import MORE_THAN_HALF, share
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Class, ConsensusMode, Procedure, Terms, Weighting
@@ -35,6 +35,7 @@ class Matcher:
     def match(self, action: str, proposer: str, args: dict[str, Any]) -> Match:
         """A wildcard that stretches over a shell operator or `..` waives no vote and lowers no threshold."""
         notes: tuple[str, ...] = ()
+        looked_up: dict[str, Any] = {}
         for rule, found in self._candidates(action, proposer):
             if found is None:
                 raise Error(
@@ -42,19 +43,20 @@ class Matcher:
                     f"{action} fits the policy's rule for {rule.action} only in another letter case; spell both alike",
                 )
             try:
-                fit = _fit(rule, args)
+                fit = _fit(rule, args, looked_up)
             except Error as error:
                 raise Error(error.code, f"{error}, since rule {found.number} ({rule.action}) tests it") from None
+            if fit is NO_FIT:
+                continue
             if fit is Fit.EXACT:
                 return replace(found, notes=notes) if notes else found
-            if fit is Fit.STRETCHED:
-                stretched = f"rule {found.number} fits only by a wildcard over a shell operator or '..'"
-                if rule.procedure is Procedure.DENY and not rule.shadow:
-                    return replace(found, notes=notes)
-                if not rule.waives_the_vote:
-                    note = f"{stretched}, so the action is critical, at no less than its council's threshold"
-                    return Match(found.number, self._tightened(found.terms), (*notes, note))
-                notes += (f"{stretched}, so it waives no vote",)
+            stretched = f"rule {found.number} fits only by a wildcard over a shell operator or '..'"
+            if rule.procedure is Procedure.DENY and not rule.shadow:
+                return replace(found, notes=notes)
+            if not rule.waives_the_vote:
+                note = f"{stretched}, so the action is critical, at no less than its council's threshold"
+                return Match(found.number, self._tightened(found.terms), (*notes, note))
+            notes += (f"{stretched}, so it waives no vote",)
         return replace(self._default, notes=notes) if notes else self._default
 
     def _tightened(self, terms: Terms) -> Terms:
@@ -107,10 +109,17 @@ def terms_of(rule: Rule, policy: Policy) -> Terms:
     )
 
 
-def _fit(rule: Rule, args: dict[str, Any]) -> Fit:
-    fit = Fit.EXACT
+def _fit(rule: Rule, args: dict[str, Any], looked_up: dict[str, Any]) -> Fit:
+    fits = []
     for condition in rule.when:
-        fit = min(fit, condition.fit(args))
-        if fit is Fit.NONE:
-            break
-    return fit
+        if (fit := condition.fit(args, looked_up)) is NO_FIT:
+            return fit
+        fits.append(fit)
+    return min(fits, default=Fit.EXACT)
+
+
+@lru_cache(maxsize=2)
+def read_policy(text: str) -> tuple[Policy, Matcher]:
+    """Each service of a process, and each receipt, needs the same policy. None of them may change it."""
+    policy = parse_policy(text)
+    return policy, Matcher(policy)
