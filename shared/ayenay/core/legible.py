@@ -17,6 +17,8 @@ COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in word
 _INVISIBLE = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
+# Only these runs need a look at each character.
+_UNUSUAL = re.compile(r"[^ -~]+")
 
 
 def compact_json(value: Any) -> str:
@@ -29,7 +31,7 @@ def json_text(value: Any, indent: int = 0) -> str:
 
 def shows(text: str) -> bool:
     """Whether every character shows as itself."""
-    return text.isprintable() and not _INVISIBLE.search(text)
+    return text.isprintable() and (text.isascii() or not _INVISIBLE.search(text))
 
 
 def safe(text: object) -> str:
@@ -38,4 +40,7 @@ def safe(text: object) -> str:
 
 
 def escaped(text: str, quote: Callable[[str], str]) -> str:
-    return text if shows(text) else "".join(each if shows(each) else quote(each)[1:-1] for each in text)
+    def escape(run: re.Match[str]) -> str:
+        return "".join(each if shows(each) else quote(each)[1:-1] for each in run[0])
+
+    return text if shows(text) else _UNUSUAL.sub(escape, text)

@@ -14,6 +14,10 @@ from ayenay.core.legible import json_text, safe, shows
 from ayenay.core.wording import demands, ungated_in_words
 
 _PADDING = re.compile(r"( {16,}|\n(?: *\n){3,})")
+# In JSON, the spaces at the start of a line are ours. A literal start lets the search skip ahead.
+_INNER_PADDING = re.compile(f"({' ' * 16}(?<=[^ \n] {{16}}) *)")
+_UNUSUAL = re.compile(r"([^\n -~]+)")
+_ASCII = bytes(range(128))
 _SUMMARY_CHARACTERS = 140
 _LONG_CHARACTERS = 1500
 # Beyond this many, a browser on a phone would stall. The rest are escaped all the same.
@@ -42,14 +46,15 @@ def code(text: str) -> Markup:
 def value(shown: Any) -> Markup:
     """As JSON, which has one reading. Its indentation is ours, and so is no padding."""
     lines = json_text(shown, indent=1 if isinstance(shown, dict | list) and len(json_text(shown)) > 60 else 0)
-    return _marked(lines, exact=True, padding=re.compile(r"(?<=[^ \n])( {16,})"))
+    return _marked(lines, exact=True, padding=_INNER_PADDING)
 
 
 def _marked(text: str, exact: bool, padding: re.Pattern[str] = _PADDING) -> Markup:
-    html, marks = [], 0
-    for kind, part in _parts(text, exact, padding):
-        marks += bool(kind)
-        html.append(f'<mark class="{kind}">{escape(part)}</mark>' if kind and marks <= _MARKS else escape(part))
+    html, marks, parts = [], 0, _parts(text, exact, padding)
+    for kind, part in parts:
+        html.append(f'<mark class="{kind}">{escape(part)}</mark>' if kind else escape(part))
+        if (marks := marks + bool(kind)) == _MARKS:
+            html.append(escape("".join(part for _, part in parts)))
     return Markup("".join(html))
 
 
@@ -66,9 +71,10 @@ def _parts(text: str, exact: bool, padding: re.Pattern[str]) -> Iterator[tuple[s
         elif shows(piece.replace("\n", "")) and (piece.isascii() or not exact):
             yield "", piece
         else:
-            for kind, run in groupby(piece, kind_of):
-                part = "".join(run)
-                yield kind, safe(part) if kind == "hidden" else part
+            for index, stretch in enumerate(_UNUSUAL.split(piece)):
+                for kind, run in groupby(stretch, kind_of) if index % 2 else [("", [stretch])]:
+                    part = "".join(run)
+                    yield kind, safe(part) if kind == "hidden" else part
 
 
 def cautions(args: Any) -> list[str]:
@@ -77,9 +83,9 @@ def cautions(args: Any) -> list[str]:
     found = {
         f"They are long: {len(text):,} characters. Read to the end.": len(text) > _LONG_CHARACTERS,
         "They hold hidden characters, which are shown as escapes.": not shows(text) or "\\u00" in text,
-        "They hold padding, which is shown as a count.": bool(_PADDING.search(text)),
+        "They hold padding, which is shown as a count.": " " * 16 in text,
         "They hold characters outside ASCII, which are underlined.": any(
-            shows(each) for each in set(text) if not each.isascii()
+            shows(each) for each in set(text.encode().translate(None, _ASCII).decode())
         ),
     }
     return [caution for caution, applies in found.items() if applies]
