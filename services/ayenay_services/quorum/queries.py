@@ -1,43 +1,23 @@
 """Quorum's tables, as they are read outside the journal."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from asyncpg import Record
 
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import ReadInbox, ReadLog, Workload
-from ayenay.wire.words import Audit
 from ayenay_services.platform import ids
 from ayenay_services.platform.database import Connection
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded.store import UNWATCHED
+from ayenay_services.quorum.log import statement
 from ayenay_services.quorum.store import decode_case
-
-_LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": "\\\\"})
 
 _INBOX = """
 SELECT record FROM quorum.proposals WHERE round_seq IS NOT NULL AND seq > $1 AND $2 = ANY(awaited)
 AND proposer = coalesce($4, proposer) AND proposer <> ALL($5)
 ORDER BY seq LIMIT $3
-"""
-_LOG = "SELECT record FROM quorum.proposals WHERE {} ORDER BY seq DESC LIMIT $1"
-# It steps through the index from each action to the next, and takes the newest of those that fit.
-_LOG_BY_ACTION = """
-WITH RECURSIVE actions (name) AS (
-    SELECT min(action COLLATE "C") FROM quorum.proposals
-    UNION ALL
-    SELECT (SELECT min(action COLLATE "C") FROM quorum.proposals WHERE action COLLATE "C" > name)
-    FROM actions WHERE name IS NOT NULL
-)
-SELECT record FROM quorum.proposals WHERE seq = ANY(ARRAY(
-    SELECT seq FROM actions, LATERAL (
-        SELECT seq FROM quorum.proposals WHERE action COLLATE "C" BETWEEN name AND name AND {}
-        ORDER BY action COLLATE "C" DESC, seq DESC LIMIT $1
-    ) AS newest
-    WHERE name LIKE {} ORDER BY seq DESC LIMIT $1
-))
-ORDER BY seq DESC
 """
 # Each proposer's first, then each one's second, and so on. It looks past all that one member can have open.
 _OVERDUE = f"""
@@ -87,36 +67,8 @@ async def inbox(db: Connection, member: str, query: ReadInbox) -> Page:
 
 
 async def log(db: Connection, query: ReadLog) -> Page:
-    """Plans are made once, whatever the values, so a statement holds only the filters in use."""
-    most = min(query.limit, limits.PAGE_ROWS)
-    values: list[object] = [most]
-
-    def bound(value: object) -> str:
-        values.append(value)
-        return f"${len(values)}"
-
-    where = " AND ".join(_conditions(query, bound))
-    by_action = query.action and _LOG_BY_ACTION.format(where, bound(query.action.translate(_LIKE)))
-    return _page(await db.fetch(by_action or _LOG.format(where), *values), most)
-
-
-def _conditions(query: ReadLog, bound: Callable[[object], str]) -> Iterator[str]:
-    yield f"seq < {bound(2**62 if query.before is None else query.before)}"
-    # These two are words of ours, and a partial index is used only if the planner sees them.
-    yield from (f"{name} = '{word}'" for name, word in (("state", query.state), ("execution", query.execution)) if word)
-    for test, value in (("proposer =", query.proposer), ("council =", query.council), ("opened_at >=", query.since)):
-        if value is not None:
-            yield f"{test} {bound(value)}"
-    if query.audit is Audit.PROCEEDED:
-        yield "NOT EXISTS (SELECT FROM quorum.exceptions WHERE exceptions.id = proposals.id AND audit <> 'proceeded')"
-    elif query.audit:
-        yield f"id = ANY(ARRAY(SELECT id FROM quorum.exceptions WHERE audit = {bound(query.audit)}))"
-    dissent = ["to_revisit"] * query.to_revisit + ["shadow"] * query.shadow
-    if query.dissenter:
-        pattern = bound(query.dissenter.translate(_LIKE))
-        dissent.append(f"EXISTS (SELECT FROM unnest(dissenters) AS member WHERE member LIKE {pattern})")
-    if dissent:
-        yield f"seq = ANY(ARRAY(SELECT seq FROM quorum.dissent WHERE {' AND '.join(dissent)}))"
+    sql, values = statement(query, most := min(query.limit, limits.PAGE_ROWS))
+    return _page(await db.fetch(sql, *values), most)
 
 
 async def overdue(db: Connection, most: int) -> tuple[list[str], object]:

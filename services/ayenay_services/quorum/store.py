@@ -56,6 +56,11 @@ SELECT seq, string_to_array(dissenters, ' '), to_revisit, shadow
 FROM unnest($1::bigint[], $2::text[], $3::boolean[], $4::boolean[]) AS row (seq, dissenters, to_revisit, shadow)
 ON CONFLICT (seq) DO UPDATE SET (dissenters, to_revisit) = (excluded.dissenters, excluded.to_revisit)
 """
+_DISSENTERS = """
+INSERT INTO quorum.dissenters
+SELECT unnest(string_to_array(dissenters, ' ')), seq FROM unnest($1::bigint[], $2::text[]) AS row (seq, dissenters)
+ON CONFLICT DO NOTHING
+"""
 _WORK = """
 INSERT INTO quorum.work SELECT unnest($1::text[]), $2 ON CONFLICT (member) DO UPDATE SET at = excluded.at
 """
@@ -85,12 +90,14 @@ class QuorumStore:
 
     def to_save(self, state: Docket) -> list[Piece]:
         changed = [_row(case) for id, case in state.changed.items() if id not in state.opened]
+        dissent = columns(filter(None, map(_dissent, state.changed.values())))
         return [
             (_INSERT, whole_rows(_row(state.changed[id]) for id in state.opened)),
             (_UPDATE, [changed, [row[0] for row in changed]] if changed else ()),
             (_COUNT, columns(change for change in state.undecided_change.items() if change[1])),
             (_WORK, [list(state.voters), state.batch.now] if state.voters else ()),
-            (_DISSENT, columns(filter(None, map(_dissent, state.changed.values())))),
+            (_DISSENT, dissent),
+            (_DISSENTERS, dissent[:2]),
             *degraded.to_save(state),
         ]
 

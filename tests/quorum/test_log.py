@@ -1,0 +1,49 @@
+"""Whichever index a filter starts from, the log gives what a plain search of all decisions would."""
+
+from fnmatch import fnmatchcase
+from itertools import combinations, product
+
+POLICY = """
+default_council = "default"
+[councils.default]
+[councils.dns]
+threshold = "1/1"
+
+[[rules]]
+action = "dns.*"
+council = "dns"
+"""
+PASSES = {
+    "state": lambda decision, state: decision.state == state,
+    "execution": lambda decision, execution: decision.execution == execution,
+    "action": lambda decision, glob: fnmatchcase(decision.action, glob),
+    "proposer": lambda decision, name: decision.proposer == name,
+    "council": lambda decision, name: decision.rule.council == name,
+    "since": lambda decision, moment: decision.opened_at >= moment,
+    "dissenter": lambda decision, glob: any(fnmatchcase(vote.member, glob) for vote in decision.dissent),
+}
+
+
+async def test_each_filter_and_each_pair_finds_the_newest_that_pass(deployment, monkeypatch):
+    await deployment.admin.apply_policy(POLICY)
+    ash, birch = [await deployment.member(name, "default", "dns") for name in ("ash", "birch")]
+    bots = [await deployment.member(name) for name in ("bot", "elm")]
+    votes = ("approve", "approve"), ("approve", "reject"), ("abstain", "reject")
+    for number, (said, action, bot) in enumerate(product(votes, ("db.drop", "db.add", "dns.set"), bots)):
+        asked = await bot.propose(action, {"n": number})
+        for voter, vote in zip((ash, birch), said, strict=True):
+            await voter.vote(asked.id, vote)
+        if number < 3:
+            await bot.claim(asked.id, asked.args, lease=600)
+    everything = await ash.log()
+    filters = [
+        *(("state", "rejected"), ("state", "approved"), ("execution", "claimed"), ("since", everything[8].opened_at)),
+        *(("action", "db.*"), ("action", "none"), ("proposer", "elm"), ("proposer", "nobody"), ("council", "dns")),
+        *(("dissenter", "*"), ("dissenter", "ash"), ("dissenter", "*h"), ("dissenter", "nobody")),
+    ]
+    monkeypatch.setattr("ayenay.core.limits.PAGE_ROWS", 3)
+
+    assert len(everything) == 18
+    for given in map(dict, (*combinations(filters, 1), *combinations(filters, 2))):
+        passing = [each.id for each in everything if all(PASSES[name](each, value) for name, value in given.items())]
+        assert [each.id for each in await ash.log(**given, limit=7)] == passing[:7], given
