@@ -130,9 +130,13 @@ bench-hook *args:
 bench-start *args:
     python -m benchmarks.start "$@"
 
-# Measure the console's pages, with 100 thousand decisions stored
-bench-pages *args:
-    python -m benchmarks.pages "$@"
+# Measure every feature through each interface, on small and large input, beside its floor
+bench-doors *args:
+    python -m benchmarks.doors "$@"
+
+# Check that nothing slows down on a ledger of a million entries; `--home FOLDER` keeps it
+bench-scale *args:
+    python -m benchmarks.scale "$@"
 
 # Pin the dependencies again
 lock *args:

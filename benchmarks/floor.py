@@ -62,6 +62,7 @@ async def _serve(nats_url: str, postgres_url: str) -> None:
 
     await broker.listen("propose", proposed)
     await broker.listen("vote", voted)
+    await broker.listen("echo", lambda _subject, reply, data, _headers: broker.send(reply, data))
     await broker.flush()
     print("ready", flush=True)
     while await waiting.wait():

@@ -38,13 +38,13 @@ class Connection(asyncio.Protocol):
     def connection_lost(self, _: Exception | None) -> None:
         self.parts.put_nowait(None)
 
-    async def reply(self) -> Any:
-        body = b""
+    async def body(self, status: int = 200) -> bytes:
+        parts = []
         while (part := await self.parts.get()) is not None:
-            body += part
-        if self._parser.get_status_code() != 200 or not body:
-            raise RuntimeError(f"the gateway answered {body!r}")
-        return msgspec.json.decode(body)
+            parts.append(part)
+        if self._parser.get_status_code() != status:
+            raise RuntimeError(f"the gateway answered {self._parser.get_status_code()}: {b''.join(parts)!r}")
+        return b"".join(parts)
 
 
 class Member:
@@ -68,7 +68,7 @@ class Member:
 
     async def post(self, path: str, body: object) -> Any:
         connection = await self._send(f"POST /v1{path}", msgspec.json.encode(body))
-        reply = await connection.reply()
+        reply = msgspec.json.decode(await connection.body())
         self._idle.append(connection)
         return reply
 

@@ -18,7 +18,7 @@ APPLIED = "SELECT coalesce(max(number), 0) FROM public.migrations"
 RESTORING = "public.ayenay_restoring"
 
 # They are set on the role, where they cost no round trip and hold behind a pooler.
-_ROLE_SETTINGS = {
+ROLE_SETTINGS = {
     # Together these cut off a replica that freezes or vanishes while it holds the journal's lock.
     "idle_in_transaction_session_timeout": "4s",
     "tcp_user_timeout": "4s",
@@ -98,5 +98,5 @@ async def make_roles(db: Session, passwords: Mapping[str, str]) -> None:
         statements.append(
             await db.fetchval("SELECT format('ALTER ROLE %I PASSWORD %L', $1::text, $2::text)", role, password)
         )
-        statements += [f"ALTER ROLE {role} SET {name} = '{value}'" for name, value in _ROLE_SETTINGS.items()]
+        statements += [f"ALTER ROLE {role} SET {name} = '{value}'" for name, value in ROLE_SETTINGS.items()]
         await db.execute(";".join(statements))
