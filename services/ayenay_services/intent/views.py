@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Raw
-
 from msgspec.structs import replace
 
 from ayenay.core import values
