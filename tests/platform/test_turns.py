@@ -16,7 +16,7 @@ from ayenay_services.platform.rates import Rates
 from tests.support.deployment import Deployment, eventually
 from tests.support.raw import RawMember
 
-AT_ONCE = turns.LITTLE // turns.REQUEST_WEIGHT
+AT_ONCE = turns.TURN
 
 
 class Numbered(Request[int], frozen=True):
@@ -109,7 +109,7 @@ async def test_a_quiet_members_request_overtakes_a_backlog_which_keeps_its_own_o
     assert service.started == [("ash", 0), *(("bot", number) for number in range(AT_ONCE)), ("ash", 0)]
     await service.finish(102)
     assert service.numbers(bot) == list(range(100))
-    assert service.most_at_once <= turns._LARGEST_TURN
+    assert service.most_at_once <= AT_ONCE + 2
 
 
 @pytest.mark.parametrize("other", ["none", "long ago", "routine", "a vote"])
@@ -135,14 +135,29 @@ async def test_even_alone_a_member_has_only_so_much_started(service, members):
     assert service.numbers(bot) == list(range(most + 100))
 
 
-async def test_costly_requests_are_served_one_to_a_turn(service, members):
+async def test_a_backlog_keeps_its_share_however_busy_the_process_is(service, members):
     ash, bot = members
-    service.clock.cpu_step_s = 1.5 * turns._TURN_CPU_S
+    service.clock.cpu_step_s = 0.01
     await service.send(ash, 1)
+    await service.send(bot, 5 * AT_ONCE)
+    service.most_at_once = 0
+
+    await service.finish(5 * AT_ONCE + 1)
+
+    assert service.most_at_once == AT_ONCE
+
+
+async def test_large_replies_are_served_one_to_a_turn(service, members, monkeypatch):
+    ash, bot = members
+    monkeypatch.setattr(turns, "_FREE_BYTES", 0)
+    await service.send(ash, 1)
+    await service.send(bot, 2 * AT_ONCE)
+    await service.finish(2 * AT_ONCE + 1)
+    service.open.clear()
     await service.send(bot, AT_ONCE + 10)
     service.most_at_once = 0
 
-    await service.finish(AT_ONCE + 11)
+    await service.finish(3 * AT_ONCE + 11)
 
     assert service.most_at_once == 1
 

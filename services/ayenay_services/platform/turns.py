@@ -24,13 +24,13 @@ HEED_S = 2.0
 # The client sends a request again after 2 s, so an answer that came later would find nobody waiting.
 LONGEST_WAIT_S = 1.5
 
-_LARGEST_TURN = 16
-_TURN_CPU_S = 0.004
+# As many as a quiet member may have in hand. With fewer, a member that fell behind might never catch up.
+TURN = LITTLE // REQUEST_WEIGHT
 # A turn ends without those of its requests that wait for something else, such as a model.
 _LONGEST_TURN_S = 0.05
 # As a multiple of the turn's CPU time. A turn also makes work for the database, the broker and the voters.
-_REST = 4
-# Large requests and replies cost the others more than they cost us, and earn a further rest of up to a second.
+_REST = 2
+# Large requests and replies cost the others more than they cost us, so they get smaller turns and longer rests.
 _FREE_BYTES = 64 * limits.KIB
 _BYTES_PER_S = 1024 * limits.KIB
 
@@ -58,19 +58,10 @@ class Company:
         return bool(self._quiet_until)
 
 
-class Pace:
-    """Sizes turns by what the last one cost, since a small request may ask for much."""
-
-    def __init__(self) -> None:
-        self.size = 1
-
-    async def take(self, turn: Callable[[int], Awaitable[object]]) -> None:
-        """Have `turn` do so many pieces of work, and then rest."""
-        started = time.process_time()
-        await turn(self.size)
-        spent_s = time.process_time() - started
-        self.size = min(self.size + 1, _LARGEST_TURN) if spent_s < _TURN_CPU_S else max(self.size // 2, 1)
-        await asyncio.sleep(spent_s * _REST)
+async def then_rest(turn: Awaitable[object]) -> None:
+    started = time.process_time()
+    await turn
+    await asyncio.sleep((time.process_time() - started) * _REST)
 
 
 class Lane:
@@ -85,7 +76,8 @@ class Lane:
         self._member = member
         self._company = company
         self._spawn = spawn
-        self._pace = Pace() if paced else None
+        self._paced = paced
+        self._turn_size = TURN
         self._started = 0
         self._queue: deque[tuple[int, float, Callable[[bool], None]]] = deque()
         self._taking_turns = False
@@ -97,7 +89,7 @@ class Lane:
         """Whether a request may start now. If not, it must `wait`. Either way it must `leave` in the end."""
         held, self.weight = self.weight, self.weight + weight
         if held >= LITTLE or self._taking_turns:
-            if self._pace:
+            if self._paced:
                 self._company.note_backlog(self._member)
             if self._taking_turns or held >= MUCH or self._company.anyone_quiet():
                 return False
@@ -127,14 +119,19 @@ class Lane:
                     self._carried_bytes = 0
                     self._start(len(self._queue), MUCH)
                     await self._until_down_to(MUCH // 2 if self._queue else self._started)
-                elif self._pace:
-                    await self._pace.take(self._turn)
-                    charged, self._carried_bytes = self._carried_bytes - _FREE_BYTES, 0
-                    await asyncio.sleep(min(charged / _BYTES_PER_S, 1))
+                elif self._paced:
+                    await self._turn_and_rest()
                 else:
-                    await self._turn(_LARGEST_TURN)
+                    await self._turn(2 * TURN)
         finally:
             self._taking_turns = False
+
+    async def _turn_and_rest(self) -> None:
+        await then_rest(self._turn(self._turn_size))
+        carried, self._carried_bytes = self._carried_bytes, 0
+        self._turn_size = max(1, min(TURN, self._turn_size * _FREE_BYTES // max(carried, 1)))
+        if carried > _FREE_BYTES:
+            await asyncio.sleep(min((carried - _FREE_BYTES) / _BYTES_PER_S, 1))
 
     async def _turn(self, size: int) -> None:
         before = self._started

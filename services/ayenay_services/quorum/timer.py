@@ -3,20 +3,18 @@
 import asyncio
 from functools import partial
 
-from ayenay_services.platform.turns import Pace
+from ayenay_services.platform.turns import TURN, then_rest
 from ayenay_services.quorum import queries
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
 
 _EVERY_S = 0.25
 _AT_ONCE = 256
-_FEW = 16
 
 
 class Timer:
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
-        self._pace = Pace()
         # A replica that starts has looked at nothing, which also covers one that died halfway through.
         self._looked_at: object = None
         desk.runtime.poll(_EVERY_S, self.tick)
@@ -40,5 +38,5 @@ class Timer:
             await asyncio.gather(*(self._desk.journal.submit(id, partial(Docket.case, id=id)) for id in taken))
 
         while ids:
-            crowded = len(ids) > _FEW and self._desk.runtime.bus.company.anyone_quiet()
-            await (self._pace.take(turn) if crowded else turn(_AT_ONCE))
+            crowded = len(ids) > 2 * TURN and self._desk.runtime.bus.company.anyone_quiet()
+            await (then_rest(turn(2 * TURN)) if crowded else turn(_AT_ONCE))
