@@ -3,7 +3,6 @@
 import random
 import traceback
 from collections import Counter
-from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 from unittest import mock
@@ -11,7 +10,6 @@ from unittest import mock
 import msgspec
 
 from ayenay import Error
-from ayenay.core import directory
 from ayenay.verify.exports import verify_export
 from ayenay.wire.ledger import Manifest
 from tests.promises.checker import check_history
@@ -37,7 +35,6 @@ class Result(NamedTuple):
 
 
 # Each restart and each `verify` reads the same few policies again, which would be a quarter of the work.
-@mock.patch.object(directory, "parse_policy", lru_cache(maxsize=16)(directory.parse_policy))
 def simulate(seed):
     salts, errors, exports = random.Random(f"salts {seed}"), [], []
     with mock.patch("secrets.token_hex", lambda size: salts.randbytes(size).hex()):
