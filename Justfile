@@ -1,5 +1,8 @@
 set positional-arguments
 
+# Tests spend much of their time waiting, so it takes four workers to keep two cores busy.
+workers := "--numprocesses 4 --dist worksteal"
+
 # List the recipes
 default:
     @just --list --unsorted
@@ -13,9 +16,16 @@ ayenay *args:
     @ayenay "$@"
 
 # Run the tests, on real NATS, Postgres, Redis and models
-test *args:
+test *args: models
+    pytest {{ workers }} -m "not slow" "$@"
+
+# Run the tests that are slow by nature: browsers, installs, fuzzing and long runs of faults
+test-slow *args: models
+    pytest {{ workers }} -m slow "$@"
+
+[private]
+models:
     @python -m ayenay_services.consult.summa.local.prepare
-    pytest --numprocesses 2 --dist loadfile "$@"
 
 # Have a council of models decide against a real llama.cpp server, which it installs
 test-models *args:

@@ -1,5 +1,9 @@
+import gc
+import os
 import secrets
 import shutil
+import sys
+from pathlib import Path
 
 import asyncpg
 import hypothesis
@@ -11,28 +15,50 @@ from ayenay.client.home import Home
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.settings import Channel
 from tests.support.deployment import Deployment
-from tests.support.servers import start_servers
+from tests.support.servers import scratch_folder, start_servers
+from tests.support.synthesizer import shared_synthesizer
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_configure():
+    # Container images often set this, and each process that a test starts would then compile the product again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # The collector would otherwise walk every imported module, again and again.
+    gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
 @pytest.fixture(scope="session")
-def servers(tmp_path_factory):
-    with start_servers(tmp_path_factory.mktemp("servers")) as started:
+def servers():
+    with scratch_folder() as folder, start_servers(Path(folder)) as started:
         yield started
 
 
+@pytest.fixture(scope="session")
+def synthesizer():
+    with shared_synthesizer() as shared:
+        yield shared
+
+
 @pytest.fixture
-async def home(servers, tmp_path):
+async def home(servers, synthesizer, tmp_path, monkeypatch):
     """A home of its own, on a clone of the empty database. No service runs yet."""
+    # Otherwise each connection prepares for TLS, and is told that there is none.
+    monkeypatch.setenv("PGSSLMODE", "disable")
+    monkeypatch.setattr("ayenay_services.consult.summa.synthesis.LocalSynthesizer", synthesizer.unless_given)
     home, name = Home(tmp_path / "home"), f"test_{secrets.token_hex(6)}"
     shutil.copytree(servers.home.secrets, home.secrets)
     shutil.copytree(servers.home.members, home.members)
     postgres = f"{servers.endpoints.postgres.rpartition('/')[0]}/{name}"
     home.endpoints_file.write_bytes(msgspec.json.encode(replace(servers.endpoints, postgres=postgres)))
     db = await asyncpg.connect(servers.endpoints.postgres, database="postgres")
-    await db.execute(f"CREATE DATABASE {name} TEMPLATE ayenay")
+    await servers.clone(db, name)
     yield home
     await db.execute(f"DROP DATABASE {name} WITH (FORCE)")
     await db.close()

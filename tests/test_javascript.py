@@ -16,7 +16,10 @@ EXAMPLE = Path(__file__).parents[1] / "examples" / "javascript"
 ARGS = {"name": "Zoë 🌳\x00", "row": 2**53 + 1}
 RATIONALE = "déjà vu"
 
-pytestmark = pytest.mark.skipif(not (shutil.which("node") and shutil.which("npm")), reason="needs node and npm on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not (shutil.which("node") and shutil.which("npm")), reason="needs node and npm on PATH"),
+]
 
 
 @pytest.fixture(scope="module")

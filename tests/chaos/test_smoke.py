@@ -10,6 +10,7 @@ from tests.chaos.report import Struck, failures
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux")
+@pytest.mark.slow
 def test_a_short_run_loses_replies_and_connections_and_breaks_no_promise():
     options = "--no-namespaces --packed --seed 1 --rate 20 --faults 3 --decisions 20 --resume 90"
     kinds = ["lose_commit_reply", "drop_connections", "restart_broker"]

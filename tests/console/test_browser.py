@@ -1,6 +1,9 @@
+import pytest
 from playwright.async_api import expect
 
 from tests.support.console import DESKTOP, PHONE, open_tab, sign_in
+
+pytestmark = pytest.mark.slow
 
 DISSENT = "The invoice export still reads this column."
 

@@ -3,10 +3,14 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from ayenay import Answer
 from tests.support import pools
 from tests.support.console import DESKTOP, PHONE, login_link, open_tab, sign_in
 from tests.support.deployment import eventually
+
+pytestmark = pytest.mark.slow
 
 ROLLOUT = {"argv": ["kubectl", "rollout", "undo", "deploy/checkout"], "cwd": "/srv/shop", "host": "ops-1"}
 DISGUISED = {"path": "/tmp/\u202egol.dlo", "host": "pr\u043ed", "run": f"ls{' ' * 400}; rm -rf /", "<b>": ["x" * 300]}

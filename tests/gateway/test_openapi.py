@@ -5,7 +5,11 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.deployment import clean_environment, finish
+
+pytestmark = pytest.mark.slow
 
 EXAMPLES = os.getenv("AYENAY_TEST_EXAMPLES")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -161,6 +161,7 @@ def test_an_interrupted_install_leaves_no_child(top, how):
                 time.sleep(0.01)
 
 
+@pytest.mark.slow
 def test_two_processes_replace_an_interrupted_install_once(top):
     (top / "last/redis-server").unlink()
     (top / "cache/redis").mkdir(parents=True)

@@ -22,6 +22,7 @@ def references(node):
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm on PATH, for AsyncAPI's own schema")
+@pytest.mark.slow
 def test_the_command_prints_what_asyncapis_schema_accepts(tmp_path):
     install = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", tmp_path]
     subprocess.run([*install, "@asyncapi/specs@6.11.1"], check=True)

@@ -148,7 +148,8 @@ async def test_redis_is_verified(secured):
         await ping("localhost", secured.ca)
 
 
-async def test_postgres_is_verified(secured, pooled, home):
+async def test_postgres_is_verified(secured, pooled, home, monkeypatch):
+    monkeypatch.delenv("PGSSLMODE")
     for url, ca, words in (
         (pooled, secured.other_ca, WRONG_CA),
         (pooled.replace("verify-full", "require"), secured.other_ca, WRONG_CA),

@@ -14,6 +14,8 @@ from ayenay.wire.summa import Answer, Panel, Said
 from ayenay_services.consult.summa.local import LocalSynthesizer
 from ayenay_services.consult.summa.local.prepare import cached_folder
 
+pytestmark = pytest.mark.slow
+
 
 def panel(text="The disk is full."):
     return Panel("Why did it fail?", (Said("ash", Answer(text)), Said("birch", Answer(text))))

@@ -18,6 +18,7 @@ from ayenay.wire.entries import decode_entry
 from ayenay_services.local import host
 from ayenay_services.local.stack import AYENAY
 from ayenay_services.platform.settings import Settings
+from tests.support.forking import run_forked
 
 
 @dataclass
@@ -125,7 +126,10 @@ class Deployment:
         return task
 
     async def cli(self, *words, stdin=b"", **options):
-        return await finish(await start_cli(self.home, *words, **options), stdin)
+        """With `env` or any other option it starts a new interpreter, which may read them as it starts."""
+        if options:
+            return await finish(await start_cli(self.home, *words, **options), stdin)
+        return Finished(*await run_forked([*map(str, words)], clean_environment(AYENAY_HOME=self.home.path), stdin))
 
     async def sql(self, query, *args):
         """As the database's owner."""

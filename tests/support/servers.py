@@ -1,15 +1,24 @@
 """Real NATS, Postgres and Redis: in containers where a Docker engine answers, and else the local stack's."""
 
 import asyncio
+import hashlib
+import hmac
 import os
+import shutil
+from base64 import b64encode
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ayenay.client.home import Endpoints, Home
 from ayenay_services.local.provision import Root, provision
 from ayenay_services.local.stack import Stack, make_home
+from ayenay_services.platform.identity import database_role
 from ayenay_services.platform.migrations import migrate
+
+_MEMORY = Path("/dev/shm")
+_ROOM_BYTES = 4 * 1024**3
 
 
 @dataclass
@@ -19,6 +28,30 @@ class Servers:
     home: Home
     root: Root
     endpoints: Endpoints
+
+    async def clone(self, db, name):
+        """`db` is a connection to another database."""
+        # A test makes dozens of connections. This is repeated, since any migration sets the passwords anew.
+        passwords = {database_role(name): each for name, each in self.root.database_passwords().items()}
+        passwords["ayenay"] = self.root.postgres_password
+        await db.execute(";".join(f"ALTER ROLE {role} PASSWORD '{_cheap(each)}'" for role, each in passwords.items()))
+        strategy = "STRATEGY file_copy" if db.get_server_version().major >= 15 else ""
+        await db.execute(f"CREATE DATABASE {name} TEMPLATE ayenay {strategy}")
+
+
+def _cheap(password):
+    """The password as Postgres stores it for SCRAM (RFC 5803), with one round of hashing and not 4,096."""
+    salt = b"sixteen bytes..."
+    salted = hashlib.pbkdf2_hmac("sha256", password.encode(), salt, 1)
+    client, server = (hmac.digest(salted, side, "sha256") for side in (b"Client Key", b"Server Key"))
+    salt, stored, server = (b64encode(each).decode() for each in (salt, hashlib.sha256(client).digest(), server))
+    return f"SCRAM-SHA-256$1:{salt}${stored}:{server}"
+
+
+def scratch_folder():
+    """In memory where there is room. No test crashes these servers: those that do have a stack of their own."""
+    roomy = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > _ROOM_BYTES
+    return TemporaryDirectory(prefix="ayenay-tests-", dir=_MEMORY if roomy else None)
 
 
 def docker_answers():

@@ -4,6 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,6 +18,8 @@ from ayenay.core.values import exact_float
 from ayenay.wire.errors import Error
 
 Shape = TypeVar("Shape")
+
+_describe: Callable[[type], inspect.Type] = cache(inspect.type_info)
 
 # tomllib takes quadratic time and memory over the parts of a dotted key.
 _KEY_PARTS = 32
@@ -39,7 +42,7 @@ def read_toml(text: str, shape: type[Shape], code: str, overrides: dict[str, Any
         line = text.split("\n")[int(number[1]) - 1] if number else ""
         raise Error(code, f"not valid TOML: {error}{stray(line)}") from None
     try:
-        _check_words(document, inspect.type_info(shape), "")
+        _check_words(document, _describe(shape), "")
         return msgspec.convert(document, shape, dec_hook=_parse_field)
     except RecursionError:
         raise Error(code, "not valid TOML: nested too deeply") from None
