@@ -1,6 +1,7 @@
 """The tree as tiles of 256 hashes, so that a proof needs a handful of rows at any size."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ayenay.core import merkle
 from ayenay.core.merkle import HASH_BYTES, Span
@@ -39,7 +40,7 @@ class Tiles:
 
     def _subtree(self, height: int, index: int) -> bytes:
         place, start, count = _locate(height, index)
-        return _root(self.tiles.get(place, b"")[start * HASH_BYTES : (start + count) * HASH_BYTES])
+        return _kept_root(self.tiles.get(place, b"")[start * HASH_BYTES : (start + count) * HASH_BYTES])
 
 
 def _locate(height: int, index: int) -> tuple[Place, int, int]:
@@ -54,3 +55,7 @@ def _root(hashes: bytes) -> bytes:
     while len(row) > 1:
         row = list(map(merkle.node_hash, row[::2], row[1::2]))
     return row[0] if row else b""
+
+
+# Proofs share the tree's upper levels, its right edge, and the paths to members and the policy. At most 4 MB.
+_kept_root = lru_cache(maxsize=512)(_root)

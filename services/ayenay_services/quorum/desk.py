@@ -1,9 +1,8 @@
 """What quorum's features share: the journal, and the way from a member's request to its case."""
 
-import re
 from collections.abc import Callable
 
-from ayenay.core.names import INTENT
+from ayenay.core.names import INTENT, WHOLE_ID
 from ayenay.wire.entries import AnyEvent
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Standing
@@ -15,8 +14,6 @@ from ayenay_services.quorum.announcer import Announcer
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.docket import Docket
 from ayenay_services.quorum.store import QuorumStore
-
-_WHOLE_ID = re.compile(r"[0-9a-f]{20}")
 
 
 class Desk:
@@ -33,7 +30,7 @@ class Desk:
         self, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None], texts: Texts | None = None
     ) -> Standing:
         """Apply a rule to one case, for a member in good standing, and commit what it gives."""
-        if not _WHOLE_ID.fullmatch(id):
+        if not WHOLE_ID.fullmatch(id):
             id = await self.whole_id(sender, id)
 
         def step(docket: Docket) -> Standing:

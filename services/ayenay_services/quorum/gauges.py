@@ -11,11 +11,12 @@ from ayenay_services.platform.database import Connection
 from ayenay_services.platform.metrics import Gauge, Metrics, Reading
 from ayenay_services.quorum.degraded.rules import WaitsFor
 from ayenay_services.quorum.docket import Docket
+from ayenay_services.quorum.queries import LIVE
 
-_LIVE = """
+_LIVE = f"""
 SELECT council, CASE WHEN execution = 'unknown' THEN execution ELSE state END, count(*),
        greatest(extract(epoch FROM now() - min(opened_at)), 0)::float8
-FROM quorum.proposals WHERE identity IS NOT NULL GROUP BY 1, 2
+FROM {LIVE} GROUP BY 1, 2
 """
 # As a plain join, a plan that was made while the tables were empty could walk every proposal.
 _UNSETTLED = """

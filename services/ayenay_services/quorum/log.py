@@ -17,7 +17,7 @@ ORDER BY seq DESC
 """
 _ANY = "SELECT seq FROM quorum.proposals WHERE seq < $2 AND {passes}"
 # It steps through the index from each action to the next, and within those that fit from each proposer and council
-# to the next. Of each that fits it takes the newest.
+# to the next. Of each that fits it takes the newest. BETWEEN keeps the planner from the index on `seq` alone.
 _BY_ORIGIN = """
 WITH RECURSIVE actions (name) AS (
     SELECT min(action COLLATE "C") FROM quorum.proposals
@@ -35,8 +35,8 @@ WITH RECURSIVE actions (name) AS (
 )
 SELECT seq FROM origins, LATERAL (
     SELECT seq FROM quorum.proposals
-    WHERE action COLLATE "C" BETWEEN name AND name AND (proposer, council) = (who, place) AND seq < $2 AND {passes}
-    ORDER BY action COLLATE "C" DESC, proposer DESC, council DESC, seq DESC LIMIT $1
+    WHERE (action COLLATE "C", proposer) = (name, who) AND council BETWEEN place AND place AND seq < $2 AND {passes}
+    ORDER BY council DESC, seq DESC LIMIT $1
 ) AS newest
 WHERE who = coalesce({proposer}, who) AND place = coalesce({council}, place) AND who <> ''
 """

@@ -20,11 +20,12 @@ AND proposer = coalesce($4, proposer) AND proposer <> ALL($5)
 ORDER BY seq LIMIT $3
 """
 # Each proposer's first, then each one's second, and so on. It looks past all that one member can have open.
+# Its inner limit is hidden from the planner, as that of LIVE is.
 _OVERDUE = f"""
 SELECT ARRAY(
     SELECT id FROM (
         SELECT id, proposer, due_at FROM quorum.proposals WHERE due_at <= now()
-        ORDER BY due_at LIMIT {2 * limits.OPEN_PROPOSALS}
+        ORDER BY due_at LIMIT (SELECT {2 * limits.OPEN_PROPOSALS})
     ) AS due
     ORDER BY row_number() OVER (PARTITION BY proposer ORDER BY due_at), due_at LIMIT $1
 ), (seq, {UNWATCHED})
@@ -35,14 +36,20 @@ SELECT id, seq FROM quorum.proposals WHERE round_seq IS NOT NULL AND council = A
 UNION SELECT id, seq FROM quorum.exceptions JOIN quorum.proposals USING (id) WHERE open
 ORDER BY seq
 """
-_WORKLOAD = """
+# A limit that the planner cannot see makes it walk the index in order, which marks the entries of closed proposals as
+# dead. A bitmap scan would fetch their rows again each time, until a vacuum, and a large table is seldom vacuumed.
+LIVE = """(
+    SELECT council, state, execution, opened_at FROM quorum.proposals WHERE identity IS NOT NULL
+    ORDER BY identity LIMIT (SELECT NULL::bigint)
+) AS live"""
+_WORKLOAD = f"""
 SELECT count(*) FILTER (WHERE state = 'pending'),
        count(*) FILTER (WHERE state = 'escalated'),
        count(*) FILTER (WHERE state = 'deferred'),
        count(*) FILTER (WHERE state IN ('approved', 'provisional') AND execution = 'unclaimed'),
        count(*) FILTER (WHERE execution = 'claimed'),
        count(*) FILTER (WHERE execution = 'unknown')
-FROM quorum.proposals WHERE identity IS NOT NULL
+FROM {LIVE}
 """
 
 # The cases of one page, and where the next page starts, if there is one.

@@ -11,6 +11,7 @@ from ayenay.client.broker import Headers
 from ayenay.client.link import Link
 from ayenay.client.serving import REREAD_S, listening, set_within
 from ayenay.core.checkpoints import Checkpoint
+from ayenay.core.names import WHOLE_ID
 from ayenay.wire import ledger, subjects
 from ayenay.wire.consult import ShowConsultation
 from ayenay.wire.errors import Code, Error
@@ -122,4 +123,4 @@ class Auditing:
                         break
 
     async def _whole_id(self, id: str) -> str:
-        return (await self.link.call(ShowDecision(id))).id
+        return id if WHOLE_ID.fullmatch(id) else (await self.link.call(ShowDecision(id))).id

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from ayenay.wire.errors import Code, Error
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+# Of a record, as against the start of one.
+WHOLE_ID = re.compile(r"[0-9a-f]{20}")
 # Services ask under names that no member can have.
 TRIGGER = "_trigger"
 RATIFIER = "_ratifier"
