@@ -7,10 +7,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from ayenay import Error
-from ayenay.core.policy.conditions import Condition
+from ayenay.core.policy.conditions import Condition, Fit
 from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.core.policy.document import Policy, Rule, parse_policy
 from ayenay.core.policy.matching import Matcher
+from ayenay.core.policy.sieve import Sieve
 from ayenay.wire.words import Procedure
 
 STRINGS = ["ls", "ls a", "ls a;b", "ls a;b;c", "/t", "/t/a", "/t/a/..", "/t/../e", "/ta"]
@@ -103,6 +104,22 @@ def test_a_rule_reported_dead_never_matches(rules):
             assert matcher.match(action, proposer, {"x": value}).number not in dead
         except Error as error:
             assert error.code == "bad_argument"
+
+
+@given(st.lists(ON_STRINGS | ON_NUMBERS, min_size=1, max_size=6))
+def test_a_rule_that_the_sieve_passes_over_would_neither_match_nor_refuse(firsts):
+    sieve = Sieve(firsts)
+
+    for args in ({}, *({"x": value} for value in (*STRINGS, "//t/./a/", "/t\0", "", 1, None, ["ls"]))):
+        tried = sieve.worth_trying(args)
+        assert tried == sorted(set(tried))
+        assert all(first.fit(args, {}) is Fit.NONE for index, first in enumerate(firsts) if index not in tried)
+
+
+def test_the_sieve_leaves_only_the_rules_that_can_fit():
+    tests = [{"equals": "/a"}, {"equals": "/b/c"}, {"under": "/a"}, {"under": "/b"}, {"glob": "/a*"}, {"glob": "/b/*"}]
+
+    assert Sieve([*(Condition("x", **test) for test in tests), None]).worth_trying({"x": "/b/c"}) == [1, 3, 5, 6]
 
 
 @pytest.mark.parametrize("test", ["equals", "under", "glob"])

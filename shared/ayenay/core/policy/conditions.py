@@ -46,6 +46,11 @@ def has_wildcard(pattern: str) -> bool:
     return "*" in pattern or "?" in pattern
 
 
+def fixed_start(pattern: str) -> str:
+    """What stands before its first wildcard."""
+    return pattern.partition("*")[0].partition("?")[0]
+
+
 def is_stretched(text: str, pattern: str) -> bool:
     return any(text.count(escape) > pattern.count(escape) for escape in _ESCAPES)
 
@@ -66,7 +71,7 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
         tests = (self.equals, self.among, self.glob, self.lt, self.gt, self.under)
         if all(test is UNSET for test in tests):
             raise ValueError("a condition needs one of equals, in, glob, lt, gt and under")
-        if self.under is not UNSET and not _is_absolute(self.under):
+        if self.under is not UNSET and not is_absolute(self.under):
             raise ValueError(f"under = {self.under!r} must be an absolute path")
         for expected in (self.equals, self.lt, self.gt, *(self.among or ())):
             if expected is not UNSET and not _is_json(expected):
@@ -81,7 +86,7 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
         `found` keeps the arguments that have been looked up, for the conditions that follow.
         """
         if self.arg not in found:
-            found[self.arg] = self._find(args)
+            found[self.arg] = self.find(args)
         value = found[self.arg]
         return NO_FIT if value is _PAST_THE_END else self.fit_value(value)
 
@@ -113,7 +118,7 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
     def _steps(self) -> list[str | int]:
         return [key or int(index) for index, key in _STEP.findall(self.arg)]
 
-    def _find(self, args: dict[str, Any]) -> Any:
+    def find(self, args: dict[str, Any]) -> Any:
         value: Any = args
         for step in self._steps:
             wanted = "a list" if isinstance(step, int) else "an object"
@@ -141,7 +146,7 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
 
     def _path(self, value: Any) -> str:
         self._require(value, "a string")
-        if not _is_absolute(value):
+        if not is_absolute(value):
             raise Error(Code.BAD_ARGUMENT, f"argument {self.arg!r} must be an absolute path")
         return str(value)
 
@@ -182,7 +187,7 @@ def as_folder(path: str) -> str:
     return posixpath.normpath("/" + path.lstrip("/")).rstrip("/") + "/"
 
 
-def _is_absolute(path: str) -> bool:
+def is_absolute(path: str) -> bool:
     return path.startswith("/") and "\0" not in path
 
 

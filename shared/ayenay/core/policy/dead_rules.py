@@ -1,6 +1,5 @@
 """Points out rules that can never match. What it reports is certain; it does not find every such rule."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from typing import Any
@@ -8,7 +7,16 @@ from typing import Any
 from msgspec import UNSET
 
 from ayenay.core import values
-from ayenay.core.policy.conditions import Condition, Fit, as_folder, glob, has_wildcard, is_stretched, is_under
+from ayenay.core.policy.conditions import (
+    Condition,
+    Fit,
+    as_folder,
+    fixed_start,
+    glob,
+    has_wildcard,
+    is_stretched,
+    is_under,
+)
 from ayenay.core.policy.document import Policy, Rule
 from ayenay.wire.errors import Error
 
@@ -16,7 +24,6 @@ from ayenay.wire.errors import Error
 _MOST_COMPARISONS = 500_000
 _FOLDER_DEPTH = 8
 _START_CHARACTERS = 24
-_WILDCARD = re.compile(r"[*?]")
 
 
 def dead_rules(policy: Policy) -> Iterator[str]:
@@ -69,7 +76,7 @@ def _marks_of_the_shadowed(rule: Rule) -> list[Hashable]:
 
 def _start_marks(arg: str | None, text: str) -> list[Hashable]:
     """One for each start of what stands before the first wildcard, from the empty one on. None is the action."""
-    fixed = _WILDCARD.split(text[:_START_CHARACTERS], maxsplit=1)[0]
+    fixed = fixed_start(text[:_START_CHARACTERS])
     return [("starts", arg, fixed[:length]) for length in range(len(fixed) + 1)]
 
 

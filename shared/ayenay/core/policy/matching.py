@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ayenay.core.policy.conditions import NO_FIT, Fit, glob
 from ayenay.core.policy.document import SELF_GOVERNMENT, Policy, Rule, parse_policy
+from ayenay.core.policy.sieve import Sieve
 from ayenay.core.procedures.weighing import MORE_THAN_HALF, share
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.words import Class, ConsensusMode, Procedure, Terms, Weighting
@@ -36,7 +37,9 @@ class Matcher:
         """A wildcard that stretches over a shell operator or `..` waives no vote and lowers no threshold."""
         notes: tuple[str, ...] = ()
         looked_up: dict[str, Any] = {}
-        for rule, found in self._candidates(action, proposer):
+        candidates, sieve = self._candidates(action, proposer)
+        for index in sieve.worth_trying(args):
+            rule, found = candidates[index]
             if found is None:
                 raise Error(
                     Code.BAD_NAME,
@@ -63,7 +66,7 @@ class Matcher:
         threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=share)
         return replace(terms, procedure=Procedure.ACTIVE, window_s=0, class_=Class.CRITICAL, threshold=threshold)
 
-    def _find_candidates(self, action: str, proposer: str) -> list[tuple[Rule, Match | None]]:
+    def _find_candidates(self, action: str, proposer: str) -> tuple[list[tuple[Rule, Match | None]], Sieve]:
         """A rule that fits only in another case comes with None, unless the policy has both spellings."""
         lowered = action.lower()
         near = [
@@ -72,12 +75,13 @@ class Matcher:
             if glob(rule.action.lower())(lowered) and (rule.governs or not action.startswith(SELF_GOVERNMENT))
         ]
         spelt = {rule.action.lower() for rule, _ in near if glob(rule.action)(action)}
-        return [
+        candidates = [
             (rule, found if exact else None)
             for rule, found in near
             if ((exact := glob(rule.action)(action)) or rule.action.lower() not in spelt)
             and any(glob(pattern)(proposer) for pattern in rule.proposers)
         ]
+        return candidates, Sieve([rule.when[0] if found and rule.when else None for rule, found in candidates])
 
 
 def terms_of(rule: Rule, policy: Policy) -> Terms:
