@@ -2,7 +2,6 @@
 
 import asyncio
 import statistics
-import sys
 import time
 import tomllib
 from collections.abc import Awaitable, Callable
@@ -58,7 +57,7 @@ async def _median_ms(work: Callable[[], Awaitable[Any] | object], repeats: int =
 
 
 async def _import() -> None:
-    if await (await asyncio.create_subprocess_exec(sys.executable, "-c", BASELINES[IMPORTS])).wait():
+    if await (await asyncio.create_subprocess_shell(BASELINES[IMPORTS])).wait():
         raise RuntimeError("the bare process failed")
 
 
