@@ -12,9 +12,9 @@ import pytest
 from msgspec.structs import replace
 
 from ayenay.client.home import Home
-from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform.settings import Channel
 from tests.support.deployment import Deployment
+from tests.support.needs import services_for
 from tests.support.servers import scratch_folder, start_servers
 from tests.support.synthesizer import shared_synthesizer
 
@@ -65,10 +65,10 @@ async def home(servers, synthesizer, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-async def deployment(home):
-    """A new deployment with every service, which run in the test's own event loop."""
+async def deployment(home, request):
+    """A new deployment, whose services run in the test's own event loop."""
     async with Deployment(home) as deployment:
-        deployment.services = await deployment.start_services(*SERVICES, channels={"team": Channel()})
+        deployment.services = await deployment.start_services(*services_for(request.node), channels={"team": Channel()})
         yield deployment
 
 

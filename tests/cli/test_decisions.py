@@ -3,6 +3,8 @@
 import asyncio
 import signal
 
+import pytest
+
 from tests.support.deployment import eventually, finish, start_cli
 from tests.support.stacks import cli, heed_ctrl_c
 
@@ -107,6 +109,7 @@ async def test_log_lists_the_newest_first_and_filters(deployment):
     assert (newest.endswith("  rm 'a b'"), len(older)) == (True, 2)
 
 
+@pytest.mark.every_service
 async def test_status_and_doctor_show_the_councils_and_what_needs_a_person(deployment):
     await deployment.admin.apply_policy('[[rules]]\naction = "free"\nprocedure = "none"')
     await deployment.council()

@@ -193,6 +193,7 @@ async def test_a_proposal_cites_a_summa_and_its_voters_can_then_read_it(panel):
 
 
 @pytest.mark.timeout(300)
+@pytest.mark.every_service
 async def test_a_person_answers_from_the_command_line_and_the_summa_goes_out_through_the_gate(panel, tmp_path):
     deployment = panel.deployment
     await deployment.member("dana", kind="human")

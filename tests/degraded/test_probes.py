@@ -5,6 +5,8 @@ import re
 import sys
 from itertools import count
 
+import pytest
+
 from ayenay.client import probes
 from ayenay.wire.entries import ModeChanged
 from ayenay_services.local.catalog import SERVICES
@@ -84,6 +86,7 @@ async def test_a_flapping_voter_keeps_the_council_out_of_degraded_mode_until_a_p
     await recount(deployment)
 
 
+@pytest.mark.every_service
 async def test_doctor_says_when_people_alone_keep_a_council_out_of_degraded_mode(deployment):
     for name in ("ana", "eve"):
         await deployment.member(name, "default", kind="human")

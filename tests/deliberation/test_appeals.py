@@ -68,6 +68,7 @@ async def test_a_persons_appeal_goes_to_the_committee_and_no_later_one_goes_lowe
     assert (await ash.decision(id)).forum == "committee"
 
 
+@pytest.mark.every_service
 async def test_a_committee_votes_once_so_its_ballot_shows_no_count_of_rounds(chamber):
     await chamber.convene("rounds = 3", COMMITTEE)
     await people(chamber)

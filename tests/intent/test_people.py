@@ -3,6 +3,8 @@
 import asyncio
 import threading
 
+import pytest
+
 from ayenay import Code
 from ayenay.wire.intent import Settle
 from tests.intent.conftest import POLICY
@@ -17,6 +19,7 @@ async def approver(crew, name):
     return person
 
 
+@pytest.mark.every_service
 async def test_an_approver_is_shown_the_intents_that_wait_for_it(crew):
     elm, admin = await approver(crew, "elm"), crew.deployment.admin
     await crew.hire(hand1=lambda task: task.args["say"], red1=lambda task: task.result == "true")
