@@ -27,7 +27,7 @@ def pytest_configure():
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
     # The collector would otherwise walk every imported module, again and again.
-    gc.set_threshold(50_000)
+    gc.set_threshold(10_000)
 
 
 def pytest_collection_finish():

@@ -9,6 +9,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from ayenay.client.home import Home
 from ayenay.core.policy.dead_rules import dead_rules
 from ayenay.core.policy.document import parse_policy
@@ -50,6 +52,7 @@ async def follow_the_readme(folder):
     return transcript.read_text("utf-8")
 
 
+@pytest.mark.slow
 async def test_the_triads_walk_through_ends_with_the_rejected_change_undone(tmp_path):
     folder = shutil.copytree(TRIAD, tmp_path / "triad", ignore=shutil.ignore_patterns("home", "files"))
     hurried = re.sub(r'(probe_every|restore_after) = "\w+"', r'\1 = "1s"', POLICY)
@@ -76,6 +79,7 @@ async def test_the_triads_walk_through_ends_with_the_rejected_change_undone(tmp_
     assert "Traceback" not in shown
 
 
+@pytest.mark.slow
 async def test_the_chambers_members_change_their_minds_both_ways_and_amend_their_charter(tmp_path):
     folder = shutil.copytree(CHAMBER, tmp_path / "chamber", ignore=shutil.ignore_patterns("home"))
 

@@ -5,10 +5,13 @@ import json
 import os
 
 import click
+import pytest
 from click.testing import CliRunner
 
 from ayenay_services.cli.main import cli
 from tests.bad_input.awkward import NUMBERS, TIMES, as_json, tries
+
+pytestmark = pytest.mark.slow
 
 # They start or stop servers, reach other machines, or run until they are stopped.
 OPERATING = {

@@ -3,11 +3,15 @@
 import re
 from urllib.parse import quote, urlencode
 
+import pytest
+
 from ayenay_services.gateway.api.table import SECTIONS
 from ayenay_services.gateway.console.router import PAGES
 from tests.bad_input.awkward import NUMBERS, as_json, tries
 from tests.support.console import Visitor, form_of, words
 from tests.support.http import Http
+
+pytestmark = pytest.mark.slow
 
 SERVICES = {"consultations": "consult", "intents": "intent", "messages": "tone", "held": "tone", "tokens": "gateway"}
 SERVICES |= {"policy": "roster"}

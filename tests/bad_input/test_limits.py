@@ -6,6 +6,8 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from ayenay.core import limits
 from tests.bad_input.sizes import SIZES
 
@@ -26,6 +28,7 @@ def test_every_limit_has_a_case():
     assert {name for name in vars(limits) if name.isupper()} - {"KIB"} <= tried
 
 
+@pytest.mark.slow
 async def test_each_size_on_the_bus_and_over_http(capped):
     await capped.try_sizes(SIZES, capped.by_bus)
     await capped.try_sizes(SIZES, capped.by_http)

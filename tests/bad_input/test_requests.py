@@ -5,6 +5,7 @@ from base64 import b64encode
 from contextlib import suppress
 
 import msgspec
+import pytest
 
 import ayenay
 from ayenay.core import signing
@@ -12,6 +13,8 @@ from ayenay.wire import subjects
 from ayenay.wire.words import Attachment
 from ayenay_services.cli.asyncapi import requests
 from tests.bad_input.awkward import as_json, tries
+
+pytestmark = pytest.mark.slow
 
 
 async def signed(scene, member, verb, body):

@@ -8,7 +8,7 @@ import pytest
 from ayenay.client.home import Home
 from ayenay.wire.entries import ProposalOpened
 from ayenay_services.cli.main import COMMANDS
-from tests.support.stacks import cli
+from tests.support.deployment import cli
 
 NOT_UTF8 = os.fsdecode(b"\xff")
 REFUSALS = [

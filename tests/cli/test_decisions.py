@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from tests.support.deployment import eventually, finish, start_cli
-from tests.support.stacks import cli, heed_ctrl_c
+from tests.support.deployment import cli, eventually, finish, start_cli
+from tests.support.stacks import heed_ctrl_c
 
 PROMISED = {"id", "action", "args", "state", "execution", "ratification", "votes"}
 

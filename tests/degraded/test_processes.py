@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import msgspec
+import pytest
 from redis.asyncio import Redis
 
 from ayenay.wire.entries import AlertRaised, ModeChanged
@@ -105,6 +106,7 @@ async def test_two_voters_are_killed_and_what_was_done_without_them_is_settled_a
         assert verify(receipt, key).decision["id"] == each.id
 
 
+@pytest.mark.slow
 async def test_no_fault_of_the_stack_changes_a_mode_and_two_probers_change_it_once(supervised):
     home, admin = supervised.home, supervised.admin
     councils = outage.council(degrade_after="5s") + outage.council("down")

@@ -3,9 +3,12 @@
 import signal
 
 import psutil
+import pytest
 
 from tests.support.deployment import eventually, finish, start_cli
 from tests.support.load import Load
+
+pytestmark = pytest.mark.slow
 
 HOLDS_THE_LOCK = """
 SELECT activity.pid FROM pg_locks JOIN pg_stat_activity AS activity USING (pid)

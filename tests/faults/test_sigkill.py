@@ -54,6 +54,7 @@ async def test_a_vote_in_progress_finishes_for_members_that_were_connected_befor
         await bot.claim(decision.id, {"revision": "a1"})
 
 
+@pytest.mark.slow
 async def test_under_load_every_acknowledged_proposal_and_vote_is_kept_and_the_ledger_has_no_gap(supervised):
     async with Load(supervised).running() as load:
         for victims in (["services"], ["nats"], ["postgres"], VICTIMS):

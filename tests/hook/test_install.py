@@ -6,8 +6,9 @@ import pytest
 from ayenay.client.home import Home
 from ayenay_services.cli.hook import reviewer
 from tests.support.claude import Project
+from tests.support.deployment import cli
 from tests.support.models import fails, scripted_server, votes
-from tests.support.stacks import cli, kill, stopped_afterwards, survivors
+from tests.support.stacks import kill, stopped_afterwards, survivors
 
 KEY = "key-for-the-scripted-server"
 THEIRS = '[councils.ops]\n\n[[rules]]\naction = "db.*"\nprocedure = "deny"\n'

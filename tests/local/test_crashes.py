@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from ayenay_services.local.processes import Processes
-from tests.support.deployment import Deployment, eventually, finish, start_cli
-from tests.support.stacks import cli, heed_ctrl_c, kill, pids, survivors, up
+from tests.support.deployment import Deployment, cli, eventually, finish, start_cli
+from tests.support.stacks import heed_ctrl_c, kill, pids, survivors, up
 
 
 async def in_a_terminal(home, *words):
@@ -47,6 +47,7 @@ async def test_ctrl_c_stops_everything_cleanly_even_if_pressed_again(fresh):
 
 
 @pytest.mark.parametrize("detach", [[], ["--detach"]])
+@pytest.mark.slow
 async def test_ctrl_c_at_any_stage_of_the_first_start_leaves_nothing_running(fresh, detach):
     # The first "postgres" is initdb.
     for stage in ("postgres", "redis", "services"):

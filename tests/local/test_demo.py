@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from tests.support.deployment import eventually, finish, start_cli
-from tests.support.stacks import cli, heed_ctrl_c, survivors
+from tests.support.deployment import cli, eventually, finish, start_cli
+from tests.support.stacks import heed_ctrl_c, survivors
 
 
 @pytest.fixture
@@ -30,6 +30,7 @@ async def test_the_demo_shows_an_approval_and_a_rejection_with_its_dissent(fresh
     assert "Traceback" not in shown.err
 
 
+@pytest.mark.slow
 async def test_the_demo_as_json_is_one_value(fresh, temporary):
     approved, rejected, *_, outage = (await cli(fresh, "demo", "--json", env={"TMPDIR": temporary})).json["scenes"]
 

@@ -14,8 +14,8 @@ import redis
 import ayenay
 from ayenay.client.home import Home
 from ayenay_services.local.stack import Stack
-from tests.support.deployment import Deployment, eventually, refused
-from tests.support.stacks import cli, kill, pids, stopped_afterwards, survivors, up
+from tests.support.deployment import Deployment, cli, eventually, refused
+from tests.support.stacks import kill, pids, stopped_afterwards, survivors, up
 
 
 async def test_a_stack_keeps_its_data_and_ports_and_down_leaves_nothing_running(fresh):

@@ -30,7 +30,12 @@ def has_commands(page):
     return page != NOT_FOR_USERS and any(not each.file for each in runnable(page))
 
 
-@pytest.mark.parametrize("page", list(filter(has_commands, MANUAL)), ids=name_of)
+PAGES = [
+    pytest.param(page, marks=() if page == FIRST_CHAPTER else pytest.mark.slow) for page in filter(has_commands, MANUAL)
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 async def test_the_page_does_what_it_says(page, deployment, programs):
     typed = "".join(each.text for each in runnable(page) if not each.file)
     for program in ("curl", "jq"):

@@ -5,9 +5,9 @@ import pytest
 from ayenay.client.home import Home
 from ayenay_services.local.processes import Processes
 from tests.platform.test_tracing import receiver, spans  # noqa: F401
-from tests.support.deployment import Deployment, eventually
+from tests.support.deployment import Deployment, cli, eventually
 from tests.support.models import agent_table, fails, votes
-from tests.support.stacks import cli, kill, pids, stopped_afterwards, survivors, up
+from tests.support.stacks import kill, pids, stopped_afterwards, survivors, up
 
 KEY = "sk-not-a-real-key"
 

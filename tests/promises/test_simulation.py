@@ -12,6 +12,7 @@ from tests.promises.simulation.run import simulate
 FEWEST_SEEDS, MOST_SEEDS = 100, 500
 
 
+@pytest.mark.slow
 def test_seeds_that_reach_every_procedure_state_and_fault_break_no_promise():
     reached = Counter()
     for seed in range(MOST_SEEDS):

@@ -61,6 +61,7 @@ def beyond_loopback(home):
     return {int(port, 16) for address, port in listening if address != "0100007F"}
 
 
+@pytest.mark.slow
 async def test_one_file_is_all_that_an_agent_on_another_machine_needs(machines, fresh, tmp_path):
     server, agent = machines
     creds, elsewhere = tmp_path / "bot.creds", Home(tmp_path / "elsewhere")

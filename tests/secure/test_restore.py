@@ -12,10 +12,10 @@ from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.provision import read_root
 from ayenay_services.platform.migrations import RESTORING
 from tests.support import outage
-from tests.support.deployment import Deployment, eventually, refused
+from tests.support.deployment import Deployment, cli, eventually, refused
 from tests.support.journals import skip
 from tests.support.ledgers import export, recount, verify
-from tests.support.stacks import cli, up
+from tests.support.stacks import up
 
 POLICY = """
 [councils.default]

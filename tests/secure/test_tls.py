@@ -179,6 +179,7 @@ async def test_only_a_direct_connection_keeps_prepared_statements(secured, poole
         await db.close()
 
 
+@pytest.mark.slow
 async def test_every_kind_of_entry_is_written_through_the_pooler(secured, pooled, home):
     async with Deployment(home) as deployment:
         direct = deployment.endpoints

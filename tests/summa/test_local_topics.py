@@ -12,6 +12,8 @@ from ayenay_services.consult.summa.local.prepare import cached_folder
 from ayenay_services.consult.summa.local.statements import MOST_CLAIMS_A_NODE
 from ayenay_services.consult.summa.rules import summarise
 
+pytestmark = pytest.mark.slow
+
 QUESTION = "What should we know before we migrate the orders database?"
 NODES = ("ash", "birch", "cedar", *(f"node-{number}" for number in range(61)))
 

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from ayenay.client.home import Home
 from ayenay_services.cli.hook.reviewer import VENDORS
-from tests.support.deployment import clean_environment, finish
-from tests.support.stacks import cli
+from tests.support.deployment import clean_environment, cli, finish
 
 
 @dataclass

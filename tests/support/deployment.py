@@ -51,6 +51,13 @@ async def finish(process, stdin=b""):
     return Finished(process.returncode, out.decode(), err.decode())
 
 
+async def cli(home, *words, stdin=b"", **options):
+    """Forked where that is the same. An option may act at the start, and a supervisor is known by its variables."""
+    if options or {"up", "demo", "backup", "restore"}.intersection(words):
+        return await finish(await start_cli(home, *words, **options), stdin)
+    return Finished(*await run_forked([*map(str, words)], clean_environment(AYENAY_HOME=home.path), stdin))
+
+
 async def eventually(probe, timeout_s=60):
     """The first true value of `await probe()`."""
     give_up_at = time.monotonic() + timeout_s
@@ -125,11 +132,8 @@ class Deployment:
         self.exits.callback(task.cancel)
         return task
 
-    async def cli(self, *words, stdin=b"", **options):
-        """With `env` or any other option it starts a new interpreter, which may read them as it starts."""
-        if options:
-            return await finish(await start_cli(self.home, *words, **options), stdin)
-        return Finished(*await run_forked([*map(str, words)], clean_environment(AYENAY_HOME=self.home.path), stdin))
+    async def cli(self, *words, **options):
+        return await cli(self.home, *words, **options)
 
     async def sql(self, query, *args):
         """As the database's owner."""

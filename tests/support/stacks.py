@@ -9,11 +9,7 @@ import psutil
 
 from ayenay_services.local import stack
 from ayenay_services.local.processes import Processes
-from tests.support.deployment import eventually, finish, start_cli
-
-
-async def cli(home, *words, **options):
-    return await finish(await start_cli(home, *words, **options))
+from tests.support.deployment import cli, eventually
 
 
 def heed_ctrl_c():

@@ -16,9 +16,9 @@ from ayenay.client.home import Home
 from ayenay_services.local.install import Package, install
 from ayenay_services.platform.cache import cache_folder
 from tests.models.llama_cpp.convert import convert
-from tests.support.deployment import Deployment, eventually
+from tests.support.deployment import Deployment, cli, eventually
 from tests.support.models import agent_table
-from tests.support.stacks import cli, stopped_afterwards, up
+from tests.support.stacks import stopped_afterwards, up
 
 pytestmark = pytest.mark.timeout(1800)
 
