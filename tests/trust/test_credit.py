@@ -1,5 +1,7 @@
 """Who earns what from each kind of evidence, on the real stack."""
 
+import pytest
+
 from ayenay import Vote
 from ayenay.wire import entries
 from tests.support import outage
@@ -92,6 +94,7 @@ async def test_a_vote_that_scores_what_was_done_credits_the_actor_and_not_the_vo
     assert evidence(await settled(deployment), "bot", "ash") == [(3, 2), (2, 2.5)]
 
 
+@pytest.mark.every_service
 async def test_a_review_by_votes_credits_who_went_ahead_and_one_by_silence_nobody(deployment):
     await deployment.admin.apply_policy(outage.council(window="1m") + outage.CLASSES)
     triad = await outage.Triad(deployment).start()
