@@ -102,11 +102,10 @@ def _unspent(decision: Decision) -> bool:
 def exceptions(decision: Decision) -> Fields:
     audit = decision.audit
     if audit.result is not Audit.PROCEEDED or not audit.quorum:
-        reachable = ", ".join(audit.reachable) or "nobody"
-        yield (
-            "quorum",
-            f"{audit.result}; {'there' if audit.quorum else 'absent'} when it opened, with {reachable} reachable",
-        )
+        # People who vote by hand answer no probes, and that is no fault.
+        online = f"only {', '.join(audit.reachable)}" if audit.reachable else "no voter"
+        when = "there was quorum" if audit.quorum else f"{online} answered probes"
+        yield "quorum", f"when it opened, {when} (audit: {audit.result})"
     yield "revision", decision.revision
     if decision.self_review is not None:
         answers = [

@@ -34,7 +34,6 @@ class Result(NamedTuple):
         return "\n".join([*lines, f"Replay it with: ./run simulate --seed {self.seed}"]) if lines else None
 
 
-# Each restart and each `verify` reads the same few policies again, which would be a quarter of the work.
 def simulate(seed):
     salts, errors, exports = random.Random(f"salts {seed}"), [], []
     with mock.patch("secrets.token_hex", lambda size: salts.randbytes(size).hex()):
