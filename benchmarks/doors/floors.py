@@ -17,7 +17,7 @@ from nacl.signing import SigningKey
 from ayenay.client.broker import Broker
 from ayenay.core.signing import is_signed
 from benchmarks.doors.cases import Case
-from benchmarks.hook import BASELINES, IMPORTS
+from benchmarks.processes import BASELINE
 
 
 class Needs(Struct, frozen=True):
@@ -57,7 +57,7 @@ async def _median_ms(work: Callable[[], Awaitable[Any] | object], repeats: int =
 
 
 async def _import() -> None:
-    if await (await asyncio.create_subprocess_shell(BASELINES[IMPORTS])).wait():
+    if await (await asyncio.create_subprocess_shell(BASELINE)).wait():
         raise RuntimeError("the bare process failed")
 
 

@@ -22,7 +22,7 @@ _LONGEST_LINE_BYTES = 64 << 20
 async def _output(started: Process, given: bytes | None = None) -> bytes:
     output, complaints = await started.communicate(given)
     if started.returncode:
-        raise RuntimeError(f"a process ended with {started.returncode}: {complaints!r}")
+        raise RuntimeError(f"a process ended with {started.returncode}: {output + complaints!r}")
     return output
 
 

@@ -23,6 +23,7 @@ from benchmarks.ours import approve
 
 PERSON, CHANNEL = "elm", "team"
 WAIT_S = 60
+_COMPLETION = b'{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"ok"}}]}'
 
 
 @dataclass
@@ -48,10 +49,14 @@ def connect(stack: Stack, name: str) -> Connecting:
 
 
 class _Sink(BaseHTTPRequestHandler):
+    """Takes any message, and answers as a model would, for `doctor`."""
+
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["content-length"]))
-        self.send_response(204)
+        self.send_response(200)
+        self.send_header("content-type", "application/json")
         self.end_headers()
+        self.wfile.write(_COMPLETION)
 
     def log_message(self, *_: Any) -> None:
         """Nothing is logged."""
