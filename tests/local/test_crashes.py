@@ -84,6 +84,7 @@ async def test_up_recovers_after_sigkill_of_the_supervisor_and_of_everything(fre
     assert survivors(fresh) == []
 
 
+@pytest.mark.slow
 async def test_up_recovers_where_nobody_reaps_a_killed_postgres_and_names_lost_secrets(fresh):
     await up(fresh)
     await kill(fresh, "up", "postgres")

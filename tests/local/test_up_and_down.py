@@ -41,6 +41,7 @@ async def test_a_stack_keeps_its_data_and_ports_and_down_leaves_nothing_running(
         assert (await birch.vote(asked.id, "approve")).state == "approved"
 
 
+@pytest.mark.slow
 async def test_a_port_that_was_taken_meanwhile_is_replaced(fresh):
     await up(fresh)
     before = fresh.endpoints()
@@ -66,6 +67,7 @@ async def test_racing_and_repeated_ups_share_one_stack(fresh):
     assert list(running) == ["up", "nats", "postgres", "redis", "services"]
 
 
+@pytest.mark.slow
 async def test_two_stacks_run_side_by_side_and_share_nothing(fresh, tmp_path):
     async with stopped_afterwards(Home(tmp_path / "other")) as other:
         await asyncio.gather(up(fresh), up(other))
