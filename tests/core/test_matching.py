@@ -1,6 +1,7 @@
 """Which rule takes a proposal. Arguments are given as JSON text, as they arrive."""
 
 import re
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -155,9 +156,22 @@ def test_only_the_star_and_the_question_mark_are_wildcards(pattern, data):
 
 
 def test_a_glob_of_many_stars_gets_through_the_largest_argument():
-    # A matcher that backtracked would never finish.
+    # A rulebook that backtracked would never finish.
     policy = rule(f'{{ arg = "x", glob = "{"*a" * 200}*b" }}')
     text = "a" * (limits.ARGS_BYTES - 20)
 
     assert match(policy, f'{{"x": "{text}"}}').number is None
     assert match(policy, f'{{"x": "{text}b"}}').number == 1
+
+
+def test_actions_with_the_same_rules_share_what_is_built_for_them():
+    hosts = ", ".join(f'"host{number}"' for number in range(2000))
+    rulebook = Rulebook(1, (f'[[rules]]\naction = "http.*"\nwhen = [{{ arg = "host", in = [{hosts}] }}]'))
+
+    tracemalloc.start()
+    numbers = {rulebook.match(f"http.{number}", "bot", {"host": "host7"}).number for number in range(200)}
+    held_bytes, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert numbers == {1}
+    assert held_bytes < 2_000_000

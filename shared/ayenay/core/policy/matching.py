@@ -31,13 +31,15 @@ class Matcher:
         self._rules = [(rule, Match(number, terms_of(rule, policy))) for number, rule in enumerate(policy.rules, 1)]
         self._councils = policy.councils
         self._default = Match(None, terms_of(Rule("*"), policy))
-        self._candidates = lru_cache(maxsize=4096)(self._find_candidates)
+        self._candidates = lru_cache(maxsize=1024)(self._find_candidates)
+        # A sieve can be as large as the policy, so the actions that have the same candidates share one.
+        self._sifted = lru_cache(maxsize=32)(self._sift)
 
     def match(self, action: str, proposer: str, args: dict[str, Any]) -> Match:
         """A wildcard that stretches over a shell operator or `..` waives no vote and lowers no threshold."""
         notes: tuple[str, ...] = ()
         looked_up: dict[str, Any] = {}
-        candidates, sieve = self._candidates(action, proposer)
+        candidates, sieve = self._sifted(self._candidates(action, proposer))
         for index in sieve.worth_trying(args):
             rule, found = candidates[index]
             if found is None:
@@ -66,21 +68,27 @@ class Matcher:
         threshold = max(terms.threshold, str(self._councils[terms.council].threshold), key=share)
         return replace(terms, procedure=Procedure.ACTIVE, window_s=0, class_=Class.CRITICAL, threshold=threshold)
 
-    def _find_candidates(self, action: str, proposer: str) -> tuple[list[tuple[Rule, Match | None]], Sieve]:
-        """A rule that fits only in another case comes with None, unless the policy has both spellings."""
+    def _find_candidates(self, action: str, proposer: str) -> frozenset[int]:
+        """Rules by number. That of one which fits only in another case is negative, unless both spellings stand."""
         lowered = action.lower()
         near = [
-            (rule, found)
-            for rule, found in self._rules
+            (number, rule)
+            for number, (rule, _) in enumerate(self._rules, 1)
             if glob(rule.action.lower())(lowered) and (rule.governs or not action.startswith(SELF_GOVERNMENT))
         ]
-        spelt = {rule.action.lower() for rule, _ in near if glob(rule.action)(action)}
-        candidates = [
-            (rule, found if exact else None)
-            for rule, found in near
+        spelt = {rule.action.lower() for _, rule in near if glob(rule.action)(action)}
+        return frozenset(
+            number if exact else -number
+            for number, rule in near
             if ((exact := glob(rule.action)(action)) or rule.action.lower() not in spelt)
             and any(glob(pattern)(proposer) for pattern in rule.proposers)
-        ]
+        )
+
+    def _sift(self, numbers: frozenset[int]) -> tuple[list[tuple[Rule, Match | None]], Sieve]:
+        candidates: list[tuple[Rule, Match | None]] = []
+        for number in sorted(numbers, key=abs):
+            rule, found = self._rules[abs(number) - 1]
+            candidates.append((rule, found if number > 0 else None))
         return candidates, Sieve([rule.when[0] if found and rule.when else None for rule, found in candidates])
 
 
