@@ -24,13 +24,14 @@ from benchmarks.measure import arguments
 
 WORST_RATIO = 3.0
 FLOODS = (
-    *("reads", "raw_reads", "proposals", "raw_proposals", "http_proposals"),
+    *("reads", "raw_reads", "proposals", "raw_proposals", "raw_votes", "http_proposals"),
     *("never_reads", "large_proposals", "raw_large_proposals"),
 )
 OPEN = "left_open"
 # Long enough for what a flood has left in the queues to be served or refused.
 _SETTLE_S = 2.0
 _STEPS = 50
+_LEAST_SENT = 200
 
 
 async def judge(ballot: ayenay.Ballot) -> ayenay.Vote | None:
@@ -73,6 +74,8 @@ class Trial:
         async with self._misbehaving(way) as counts:
             noisy = await self.window(self._seconds)
         await self._seat(False)
+        if counts["sent"] < _LEAST_SENT or not (counts["served"] or way in ("never_reads", "raw_votes")):
+            self.faults.append(f"there was no flood of {way}")
         self._report(way, await self.quiet_windows(), noisy, counts)
 
     async def leave_open(self, opening_s: float) -> None:

@@ -14,9 +14,11 @@ import msgspec
 import uvloop
 
 import ayenay
+from ayenay.client.ballots import BallotRef
 from ayenay.client.home import Home
 from ayenay.core import limits
 from ayenay.wire import subjects
+from ayenay_services.platform.identity import Identity
 from benchmarks import http
 from benchmarks.measure import arguments
 
@@ -58,6 +60,12 @@ class Noise:
 
     async def raw_large_proposals(self) -> None:
         await self._publish(RAW_LARGE_PER_S, "quorum.propose", lambda n: {"action": "db.migrate", "args": large(n)})
+
+    async def raw_votes(self) -> None:
+        """Each is well signed, so it is refused only in the journal."""
+        vote = BallotRef("0" * 20, Identity.read(self._home.secrets, "quorum").deployment, "0" * 64, 1)
+        signed = vote.sign(ayenay.Vote("approve", _LINE), self._me.link.credentials)
+        await self._publish(RAW_PER_S, "quorum.vote", lambda _: signed)
 
     async def never_reads(self) -> None:
         """It is sent every event, its ballots and full pages of the log. It connects again when it is cut off."""

@@ -147,6 +147,12 @@ async def test_open_consultations(capped):
     await capped.check()
 
 
+async def test_open_proposals(capped):
+    await fill(limits.OPEN_PROPOSALS, lambda n: capped.ash.propose("a.b", {"n": n}), "too_many_open")
+
+    assert (await capped.admin.workload()).pending == limits.OPEN_PROPOSALS
+
+
 async def test_open_intents(capped):
     await capped.admin.apply_policy(f'{POLICY}\n[[rules]]\naction = "slow"\nperformers = ["ash"]')
 

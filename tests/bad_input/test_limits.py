@@ -14,8 +14,7 @@ from tests.bad_input.sizes import SIZES
 TESTS = Path(__file__).parents[1]
 ELSEWHERE = {
     "OPEN_EXPORTS": "gateway/test_bounds.py",
-    # With a lower limit. The flood benchmark meets the real ones.
-    "OPEN_PROPOSALS": "quorum/test_proposing.py",
+    # With a lower limit. The flood benchmark meets the real one.
     "REQUESTS_PER_S": "platform/test_bus_limits.py",
 }
 

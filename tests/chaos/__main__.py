@@ -26,6 +26,8 @@ from tests.promises.checker import check
 from tests.support.deployment import Deployment
 
 _FAILURES_SHOWN = 30
+_FULL_RUN = 50_000
+_NEEDED = ("provisional", "undone", "claims that lost a race", "looks at an open round")
 
 
 def read_options():
@@ -33,7 +35,9 @@ def read_options():
     add = parser.add_argument
     add("--seed", type=int, default=secrets.randbelow(10**6), help="picks the faults and the work (default: a new one)")
     add("--faults", type=int, default=200, help="at least this many (default: %(default)s)")
-    add("--decisions", type=int, default=50_000, help="faults go on until there are this many (default: %(default)s)")
+    add(
+        "--decisions", type=int, default=_FULL_RUN, help="faults go on until there are this many (default: %(default)s)"
+    )
     add("--minutes", type=float, default=30, help="no fault begins after this long (default: %(default)s)")
     add("--rate", type=float, default=100, help="jobs begun each second (default: %(default)s)")
     add("--only", nargs="+", choices=faults.KINDS, default=faults.KINDS, metavar="KIND", help=", ".join(faults.KINDS))
@@ -97,6 +101,8 @@ async def run(folder, network, options):
     print(f"{len(struck)} faults, {members.decided:,} decisions, {len(violations)} violations.")
     if falls_short(struck, members, options):
         failures.append(f"the time ran out before {options.faults} faults and {options.decisions:,} decisions")
+    if options.decisions >= _FULL_RUN:
+        failures += [f"the run had no {what}, so it checked none" for what in _NEEDED if not members.counts[what]]
     return [*failures, *violations, *members.surprises, *report.failures(struck, options.resume)]
 
 
