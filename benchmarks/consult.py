@@ -14,6 +14,7 @@ from ayenay.client.home import Home
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.stack import Stack
 from benchmarks import ours
+from benchmarks.measure import turn_tracing_off
 
 THINKING_S = 0.3
 CONTEXT_LINE = "The replica fell behind by 41 seconds at noon, and caught up again.\n"
@@ -40,10 +41,7 @@ async def added_ms(me: ayenay.Client, nodes: tuple[str, ...], context: str) -> f
 
 async def sample(stack: Stack, names: tuple[str, ...], repeats: int) -> list[list[object]]:
     async with AsyncExitStack() as exits:
-        me, *nodes = [
-            await exits.enter_async_context(ayenay.connect(stack.endpoints.nats, stack.home.credentials(name)))
-            for name in ("proposer", *names)
-        ]
+        me, *nodes = [await exits.enter_async_context(ours.connect(stack, name)) for name in ("proposer", *names)]
         for node in nodes:
             exits.callback(asyncio.create_task(node.serve(answer=answer)).cancel)
         await added_ms(me, names, "")
@@ -58,8 +56,7 @@ async def sample(stack: Stack, names: tuple[str, ...], repeats: int) -> list[lis
 @click.command()
 @click.option("--repeats", default=9, show_default=True)
 def main(repeats: int) -> None:
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        del os.environ[name]
+    turn_tracing_off()
     names = tuple(f"node{number}" for number in range(64))
     with tempfile.TemporaryDirectory(prefix="ayenay-bench-") as folder, Stack(Home(folder)) as stack:
         asyncio.run(ours.enrol(stack, names))

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 from ayenay.client.home import Home
 from ayenay_services.local.stack import Stack
 from benchmarks import floor, ours, peer_dbos, peer_langgraph, traced
-from benchmarks.measure import print_rounds
-from benchmarks.turns import System, on_a_loop
+from benchmarks.measure import print_rounds, turn_tracing_off
+from benchmarks.systems import System, on_a_loop
 
 _PROCESSES, _THREADS = (1, 2), (2, 4, 8, 16)
 _TRIAL_S = 1.5
@@ -69,8 +69,7 @@ def _others(stack: Stack, in_flight: int) -> Iterator[list[System]]:
 @click.option("--in-flight", default=256, show_default=True)
 @click.option("--tracing-rounds", default=3, show_default=True, help="Then with tracing off, at 10% and at 100%.")
 def main(rounds: int, seconds: float, in_flight: int, tracing_rounds: int) -> None:
-    for name in [name for name in os.environ if name.startswith(("OTEL_", "LANGSMITH_", "LANGCHAIN_"))]:
-        del os.environ[name]
+    turn_tracing_off()
     with tempfile.TemporaryDirectory(prefix="ayenay-bench-") as folder, Stack(Home(folder)) as stack:
         click.echo(f"{os.cpu_count()} cores; Postgres {asyncio.run(_describe(stack.endpoints.postgres))}")
         asyncio.run(ours.enrol(stack))

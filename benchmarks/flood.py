@@ -87,7 +87,7 @@ class Trial:
         await self._admin.apply_policy(ours.POLICY + "".join(rules))
         await asyncio.sleep(HEED_S)
         started = time.monotonic()
-        async with ayenay.connect(self._stack.endpoints.nats, self._stack.home.credentials(noise.NAME)) as other:
+        async with ours.connect(self._stack, noise.NAME) as other:
             for step in range(_STEPS):
                 await asyncio.sleep(started + step * step_s - time.monotonic())
                 await asyncio.gather(*(other.propose(f"{noise.IGNORED}.{step}", {"n": n}) for n in range(each)))
@@ -137,10 +137,8 @@ def p99(latencies: list[float]) -> float:
 
 
 async def run(stack: Stack, ways: tuple[str, ...], seconds: float, pause_s: float, opening_s: float) -> Trial:
-    async with ayenay.connect(stack.endpoints.nats, stack.home.credentials(stack.endpoints.admin)) as admin:
-        credentials = ayenay.Credentials.generate()
-        enrolment = await admin.enrol(noise.NAME, credentials.keys)
-        credentials.with_jwt(enrolment.jwt).write(stack.home.creds_file(noise.NAME))
+    async with ours.connect(stack, stack.endpoints.admin) as admin:
+        await ours.add_member(admin, stack.home, noise.NAME)
         async with ours.proposer(stack, judge=judge) as me:
             trial = Trial(stack, me, admin, seconds, pause_s)
             await trial.quiet_windows()

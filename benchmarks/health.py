@@ -23,6 +23,7 @@ from ayenay.wire.health import PROBE_TOPIC, CouncilHealth
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.local.stack import AYENAY, Stack
+from benchmarks.measure import turn_tracing_off
 from benchmarks.ours import approve
 
 DEFAULTS = Health()
@@ -173,8 +174,7 @@ def on_a_new_stack(measure: Callable[[Deployment, psutil.Process], Awaitable[Non
 @click.option("--short", default=1.0, show_default=True, help="The short probe interval, in seconds.")
 @click.option("--seconds", default=60.0, show_default=True, help="For each of the two readings of CPU time.")
 def main(short: float, seconds: float) -> None:
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        del os.environ[name]
+    turn_tracing_off()
     click.echo(f"{os.cpu_count()} cores; {len(PHASES)} outages for each interval")
     on_a_new_stack(lambda deployment, _: measure_changes(deployment, short))
     click.echo()

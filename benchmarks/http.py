@@ -12,7 +12,6 @@ import click
 import httptools
 import msgspec
 
-import ayenay
 from ayenay.client.home import Home
 from ayenay_services.local.stack import Stack
 from benchmarks import ours
@@ -90,7 +89,7 @@ async def proposer(stack: Stack) -> AsyncIterator[Member]:
     async with AsyncExitStack() as exits:
         members = []
         for name in ("proposer", *VOTERS):
-            async with ayenay.connect(stack.endpoints.nats, stack.home.credentials(name)) as client:
+            async with ours.connect(stack, name) as client:
                 members.append(Member(str(stack.endpoints.http), (await client.create_token())[0], exits))
         for voter in members[1:]:
             exits.callback(asyncio.create_task(voter.approve_all()).cancel)

@@ -1,5 +1,6 @@
 """What every system under test is given, and how its results are taken."""
 
+import os
 import statistics
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,6 +29,12 @@ class Sample(Struct, frozen=True):
 def arguments(number: int) -> dict[str, str]:
     """About 300 bytes of JSON, and different each time, so that no proposal joins another."""
     return {"revision": f"{time.time_ns():x}-{number:08d}", "statement": "x" * (ARGS_BYTES - 56)}
+
+
+def turn_tracing_off() -> None:
+    """Ours and the peers', in this process and those that it starts."""
+    for name in [name for name in os.environ if name.startswith(("OTEL_", "LANGSMITH_", "LANGCHAIN_"))]:
+        del os.environ[name]
 
 
 def cpu_seconds() -> float:

@@ -9,10 +9,12 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 import ayenay
+from ayenay.client.connecting import Connecting
+from ayenay.client.home import Home
 from ayenay.client.voter import Judge
 from ayenay_services.local.stack import Stack
 from benchmarks.measure import VOTERS, arguments
-from benchmarks.turns import System, on_a_loop
+from benchmarks.systems import System, on_a_loop
 
 # All must approve, so that every vote is committed before the verdict.
 POLICY = '[councils.default]\nthreshold = "3/3"\n'
@@ -22,13 +24,21 @@ async def approve(_: ayenay.Ballot) -> ayenay.Vote:
     return ayenay.Vote("approve")
 
 
+def connect(stack: Stack, name: str) -> Connecting:
+    return ayenay.connect(stack.endpoints.nats, stack.home.credentials(name))
+
+
+async def add_member(admin: ayenay.Client, home: Home, name: str, **traits: Any) -> None:
+    credentials = ayenay.Credentials.generate()
+    enrolment = await admin.enrol(name, credentials.keys, **traits)
+    credentials.with_jwt(enrolment.jwt).write(home.creds_file(name))
+
+
 async def enrol(stack: Stack, voters: tuple[str, ...] = VOTERS) -> None:
-    async with ayenay.connect(stack.endpoints.nats, stack.home.credentials(stack.endpoints.admin)) as admin:
+    async with connect(stack, stack.endpoints.admin) as admin:
         await admin.apply_policy(POLICY)
         for name in ("proposer", *voters):
-            credentials = ayenay.Credentials.generate()
-            enrolment = await admin.enrol(name, credentials.keys, councils=["default"] if name in voters else [])
-            credentials.with_jwt(enrolment.jwt).write(stack.home.creds_file(name))
+            await add_member(admin, stack.home, name, councils=["default"] if name in voters else [])
 
 
 @asynccontextmanager
@@ -37,10 +47,7 @@ async def proposer(
 ) -> AsyncIterator[ayenay.Client]:
     """A client whose proposals these voters judge."""
     async with AsyncExitStack() as exits:
-        me, *voters = [
-            await exits.enter_async_context(ayenay.connect(stack.endpoints.nats, stack.home.credentials(name)))
-            for name in ("proposer", *names)
-        ]
+        me, *voters = [await exits.enter_async_context(connect(stack, name)) for name in ("proposer", *names)]
         for voter in voters:
             exits.callback(asyncio.create_task(voter.serve(vote=judge)).cancel)
         yield me

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dbos import DBOS
 
 from benchmarks.measure import VOTERS, arguments
-from benchmarks.turns import Drive, in_threads
+from benchmarks.systems import Drive, in_threads
 
 _POOL = 20
 

@@ -11,7 +11,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.graph import START, StateGraph
 
 from benchmarks.measure import VOTERS, arguments
-from benchmarks.turns import Drive, in_threads
+from benchmarks.systems import Drive, in_threads
 
 
 class Decision(TypedDict, total=False):

@@ -14,7 +14,7 @@ from ayenay.client.voter import Judge
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.stack import Stack
 from benchmarks import ours
-from benchmarks.measure import arguments
+from benchmarks.measure import arguments, turn_tracing_off
 
 MEMBERS = ("ash", "birch", "cedar", "elm", "fir")
 JUDGING_S = 1
@@ -51,8 +51,7 @@ async def sample(stack: Stack, judge: Judge, counts: tuple[int, ...], repeats: i
 @click.option("--repeats", default=5, show_default=True)
 @click.option("--at-once", default=200, show_default=True)
 def main(repeats: int, at_once: int) -> None:
-    for name in [name for name in os.environ if name.startswith("OTEL_")]:
-        del os.environ[name]
+    turn_tracing_off()
     rows, counts = [], (1, at_once)
     with tempfile.TemporaryDirectory(prefix="ayenay-bench-") as folder, Stack(Home(folder)) as stack:
         asyncio.run(ours.enrol(stack, MEMBERS))

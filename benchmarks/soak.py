@@ -4,12 +4,10 @@ import asyncio
 import itertools
 import statistics
 import tempfile
-import threading
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from pathlib import Path
 
 import click
@@ -19,7 +17,7 @@ import ayenay
 from ayenay.client.home import Home
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local.stack import Stack
-from benchmarks import http, ours
+from benchmarks import http, ours, sink
 from benchmarks.measure import VOTERS, arguments, cpu_seconds
 
 MIB = 2**20
@@ -37,27 +35,6 @@ urls = ["json://{address}"]
 endpoint = "http://{address}"
 model = "unasked"
 """
-
-
-class _Mailbox(BaseHTTPRequestHandler):
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["Content-Length"]))
-        self.send_response(200)
-        self.end_headers()
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
-@contextmanager
-def mailbox() -> Iterator[str]:
-    """The address of a server that takes the notifier's letters."""
-    with HTTPServer(("127.0.0.1", 0), _Mailbox) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield f"127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 async def judge(ballot: ayenay.Ballot) -> ayenay.Vote | None:
@@ -170,8 +147,8 @@ def growth(sizes: list[float], seconds: float) -> tuple[float, float, float]:
 @click.option("--minutes", default=20.0, show_default=True)
 @click.option("--pace", default=1.0, show_default=True, help="Multiplies the rate of every kind of work.")
 def main(minutes: float, pace: float) -> None:
-    with tempfile.TemporaryDirectory(prefix="ayenay-soak-") as folder, mailbox() as address:
-        (config := Path(folder, "ayenay.toml")).write_text(SETTINGS.format(address=address))
+    with tempfile.TemporaryDirectory(prefix="ayenay-soak-") as folder, sink.listening() as mailbox:
+        (config := Path(folder, "ayenay.toml")).write_text(SETTINGS.format(address=mailbox.address))
         with Stack(Home(folder), config) as stack:
             asyncio.run(ours.enrol(stack))
             cpu = cpu_seconds()

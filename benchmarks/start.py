@@ -21,7 +21,7 @@ from ayenay_services.cli.proposing import EXIT_UNDECIDED
 from ayenay_services.cli.terminal import print_table
 from ayenay_services.local import stack
 from ayenay_services.local.processes import SUPERVISOR, Processes
-from benchmarks.ours import keep_busy
+from benchmarks.ours import approve, keep_busy
 from benchmarks.processes import BASELINE, IMPORTS, Timing, compare, timed
 
 AYENAY = shlex.quote(str(Path(sys.executable).with_name("ayenay")))
@@ -60,9 +60,6 @@ def one_round(number: int) -> dict[str, Timing]:
 
 
 async def load(decisions: int) -> None:
-    async def approve(_: ayenay.Ballot) -> ayenay.Vote:
-        return ayenay.Vote("approve")
-
     async def decide(number: int) -> None:
         if (decision := await bot.propose("db.migrate", {"number": number}, wait=60)).state != "approved":
             raise RuntimeError(f"expected an approval, and got {decision}")

@@ -2,34 +2,19 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
 from msgspec.structs import replace
 
-from ayenay_services.local.servers import HOST
 from ayenay_services.local.stack import Stack, ping
 from ayenay_services.platform.telemetry import start_tracing
+from benchmarks import sink
 from benchmarks.measure import Sample
-from benchmarks.turns import Drive, System
+from benchmarks.systems import Drive, System
 
 _START_S = 30
-
-
-class _Receiver(BaseHTTPRequestHandler):
-    received = 0
-
-    def do_POST(self) -> None:
-        _Receiver.received += len(self.rfile.read(int(self.headers["Content-Length"])))
-        self.send_response(200)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, *_: object) -> None:
-        """Its lines would cut into the table."""
 
 
 def samples(stack: Stack, system: System, seconds: float) -> dict[str, Sample]:
@@ -41,22 +26,20 @@ def samples(stack: Stack, system: System, seconds: float) -> dict[str, Sample]:
 
     _restart_services(stack)
     results = {"tracing off": system.sample(seconds)}
-    with ThreadingHTTPServer((HOST, 0), _Receiver) as receiver:
-        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+    with sink.listening() as receiver:
         for share in (0.1, 1):
             settings = {
-                "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"http://{HOST}:{receiver.server_port}",
+                "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": f"http://{receiver.address}",
                 "OTEL_TRACES_SAMPLER": "parentbased_traceidratio",
                 "OTEL_TRACES_SAMPLER_ARG": str(share),
             }
             with mock.patch.dict(os.environ, settings):
                 _restart_services(stack)
-                _Receiver.received = 0
+                receiver.received_bytes = 0
                 results[f"tracing at {share:.0%}"] = replace(system, opened=opened).sample(seconds)
-            if not _Receiver.received:
+            if not receiver.received_bytes:
                 raise RuntimeError("no span reached the receiver")
         _restart_services(stack)
-        receiver.shutdown()
     return results
 
 
