@@ -1,6 +1,5 @@
 """Wires consultations: asking, answering and reading."""
 
-import asyncio
 import re
 from hashlib import sha256
 
@@ -9,6 +8,7 @@ import msgspec
 from ayenay.client import tracing
 from ayenay.core import limits, signing
 from ayenay.core.directory import Directory
+from ayenay.core.names import WHOLE_ID
 from ayenay.wire import consult
 from ayenay.wire.consult import Advice, AnswerPage, Consultation, ConsultationPage, Given, Inquiry, Question
 from ayenay.wire.errors import Code, Error
@@ -22,11 +22,10 @@ from ayenay_services.platform.agenda import PAGE_ROWS
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.redaction import Redactor, refuse_credential
 from ayenay_services.platform.runtime import Runtime
+from ayenay_services.platform.scanning import aside
 
-_REPLY_SUBJECT = re.compile(r"([0-9a-f]{20})\.([0-9]{1,2})")
+_REPLY_SUBJECT = re.compile(rf"({WHOLE_ID.pattern})\.([0-9]{{1,2}})")
 _PAGE_ANSWERS = limits.PAGE_BYTES // (2 * limits.TEXT_BYTES)
-# A larger text is searched for credentials in a thread.
-_QUICK_BYTES = 8 * limits.KIB
 
 
 async def wire_up(runtime: Runtime) -> None:
@@ -158,9 +157,8 @@ class Consultations:
             return questions(await store.transcript(db, run), [sender])[0]
 
     async def _clean(self, inquiry: Inquiry) -> Inquiry:
-        if len(inquiry.question) + sum(len(each.text) + 1 for each in inquiry.context) <= _QUICK_BYTES:
-            return rules.clean_inquiry(inquiry, self._redactor)
-        return await asyncio.to_thread(rules.clean_inquiry, inquiry, self._redactor)
+        size = len(inquiry.question) + sum(len(each.text) + 1 for each in inquiry.context)
+        return await aside(size, rules.clean_inquiry, inquiry, self._redactor)
 
 
 async def _readable(db: Connection, directory: Directory, member: str, prefix: str) -> Run:

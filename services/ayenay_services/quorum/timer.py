@@ -22,7 +22,7 @@ class Timer:
     async def tick(self) -> bool:
         async with self._desk.runtime.reads.connection() as db:
             overdue, revision = await queries.overdue(db, _AT_ONCE)
-        await self._catch_up(overdue.copy())
+        await self._catch_up(overdue)
         if revision != self._looked_at:
             async with self._desk.runtime.reading() as (db, directory):
                 ids = await queries.hanging_on_the_directory(db, list(filter(directory.degraded, directory.modes)))
@@ -32,11 +32,11 @@ class Timer:
 
     async def _catch_up(self, ids: list[str]) -> None:
         """Many at once are a backlog like any other, and give way to a member that waits."""
-
-        async def turn(size: int) -> None:
-            taken, ids[:size] = ids[:size], []
-            await asyncio.gather(*(self._desk.journal.submit(id, partial(Docket.case, id=id)) for id in taken))
-
         while ids:
             crowded = len(ids) > 2 * TURN and self._desk.runtime.bus.company.anyone_quiet()
-            await (then_rest(turn(2 * TURN)) if crowded else turn(_AT_ONCE))
+            size = 2 * TURN if crowded else _AT_ONCE
+            turn, ids = self._submit(ids[:size]), ids[size:]
+            await (then_rest(turn) if crowded else turn)
+
+    async def _submit(self, ids: list[str]) -> None:
+        await asyncio.gather(*(self._desk.journal.submit(id, partial(Docket.case, id=id)) for id in ids))

@@ -1,5 +1,6 @@
 """A tool call as an action and its arguments."""
 
+import codecs
 import os
 import re
 from pathlib import Path
@@ -55,7 +56,7 @@ AnyEvent = TypeVar("AnyEvent", bound=Event)
 
 def read_event(data: bytes, kind: type[AnyEvent]) -> AnyEvent:
     try:
-        return msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"), type=kind)
+        return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8), type=kind)
     except RecursionError:
         raise too_deep("the event") from None
 

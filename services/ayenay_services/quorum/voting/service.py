@@ -32,9 +32,9 @@ class Voting:
         desk.runtime.bus.route(ReadInbox, self.inbox)
 
     async def cast(self, sender: str, vote: CastVote) -> Standing:
-        """The signature is checked here, outside the lock, for the key and digest that the vote names.
+        """The signature is checked here, before the journal's queue, for the key and digest that the vote names.
 
-        Under the lock the rule checks that they are the member's key and the proposal's digest.
+        In the batch, the rule checks that they are the member's key and the proposal's digest.
         """
         said = rules.read_statement(vote)
         statement = signing.vote_statement(

@@ -104,11 +104,11 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
             partial(self._is_one_of, _Options(each)) for each in listed if each is not UNSET
         ]
         if self.lt is not UNSET:
-            above = values.exact(self.lt)
-            tests.append(lambda value: self._number(value) < above)
+            ceiling = values.exact(self.lt)
+            tests.append(lambda value: self._number(value) < ceiling)
         if self.gt is not UNSET:
-            below = values.exact(self.gt)
-            tests.append(lambda value: self._number(value) > below)
+            floor = values.exact(self.gt)
+            tests.append(lambda value: self._number(value) > floor)
         if self.under is not UNSET:
             folder = as_folder(self.under)
             tests.append(lambda value: as_folder(self._path(value)).startswith(folder))
