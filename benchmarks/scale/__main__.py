@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import AsyncExitStack, ExitStack
 from fnmatch import fnmatch
 from functools import partial
@@ -26,8 +27,8 @@ from benchmarks.scale.probes import probes
 
 MOST_GROWTH, LEAST_THROUGHPUT = 2.0, 0.8
 THROUGHPUT, START = "throughput", "start of the stack"
-# Those that start a process are slow, and steady. The others leave a full page of consultations and intents.
-_PROCESS_TURNS, _TURNS, _LOAD_TURNS = 3, 21, 7
+# By a figure's first word. The quickest vary the most. The client's turns leave a full page of each list.
+_TURNS = {"client": 41, "log": 101, "query": 101, "page": 21, "command": 3, "start": 3, THROUGHPUT: 7}
 
 # For each turn, the empty ledger's figure and the large one's.
 Turns = list[list[float]]
@@ -42,7 +43,9 @@ async def rate(staged: scene.Scene, seconds: float) -> float:
     return per_s
 
 
-async def measure(stacks: list[Stack], entries: int, only: str, seconds: float) -> tuple[dict[str, Turns], list[int]]:
+async def measure(
+    stacks: list[Stack], entries: int, wanted: Callable[[str], bool], seconds: float
+) -> tuple[dict[str, Turns], list[int]]:
     """With the ledgers' sizes. Throughput comes last, since it fills the empty one."""
     async with AsyncExitStack() as exits:
         scenes, tables = [], []
@@ -53,11 +56,11 @@ async def measure(stacks: list[Stack], entries: int, only: str, seconds: float) 
             tables.append(await probes(scenes[-1], db))
         sizes, figures = [await filling.size(each) for each in scenes], {}
         gc.freeze()
-        for name in (name for name in tables[0] if fnmatch(name, only)):
-            turns = _PROCESS_TURNS if name.startswith("command") else _TURNS
+        for name in filter(wanted, tables[0]):
+            turns = _TURNS[name.split()[0]]
             figures[name] = [[await table[name]() for table in tables] for _ in range(1 + turns)][1:]
-        if fnmatch(THROUGHPUT, only):
-            figures[THROUGHPUT] = [[await rate(each, seconds) for each in scenes] for _ in range(_LOAD_TURNS)]
+        if wanted(THROUGHPUT):
+            figures[THROUGHPUT] = [[await rate(each, seconds) for each in scenes] for _ in range(_TURNS[THROUGHPUT])]
     return figures, sizes
 
 
@@ -91,10 +94,13 @@ def report(figures: dict[str, Turns], everything: bool) -> list[str]:
 @click.command()
 @click.option("--entries", default=1_000_000, show_default=True)
 @click.option("--home", type=click.Path(path_type=Path), help="Keep the large stack here, so it is filled only once.")
-@click.option("--only", default="*", metavar="GLOB", help="On the names, as in 'log *'.")
+@click.option("--only", multiple=True, default=["*"], metavar="GLOB", help="On the names, as in 'log *'.")
 @click.option("--seconds", default=2.0, show_default=True, help="Of load, for each ledger in each turn.")
 @click.option("--all", "everything", is_flag=True, help="List every figure, and not just the worst of each kind.")
-def main(entries: int, home: Path | None, only: str, seconds: float, everything: bool) -> None:
+def main(entries: int, home: Path | None, only: tuple[str, ...], seconds: float, everything: bool) -> None:
+    def wanted(name: str) -> bool:
+        return any(fnmatch(name, glob) for glob in only)
+
     with ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="ayenay-bench-")))
         homes, settings = (
@@ -102,9 +108,9 @@ def main(entries: int, home: Path | None, only: str, seconds: float, everything:
             exits.enter_context(scene.settings(folder)),
         )
         with Stack(homes[0], settings) as empty, Stack(homes[1], settings) as large:
-            figures, sizes = asyncio.run(measure([empty, large], entries, only, seconds))
-        if fnmatch(START, only):
-            figures[START] = [[start_ms(each, settings) for each in homes] for _ in range(_PROCESS_TURNS)]
+            figures, sizes = asyncio.run(measure([empty, large], entries, wanted, seconds))
+        if wanted(START):
+            figures[START] = [[start_ms(each, settings) for each in homes] for _ in range(_TURNS["start"])]
     if not figures:
         raise click.UsageError("--only fits nothing")
     say(f"{sizes[0]:,} entries beside {sizes[1]:,}, on {os.cpu_count()} cores at a load of {os.getloadavg()[0]:.1f}")

@@ -88,7 +88,7 @@ async def probes(scene: Scene, db: Any) -> dict[str, Probe]:
     for rows, choices in ((20, _FULL_PAGE), (0, _NO_MATCH)):
         for filters in choices:
             words = " ".join(name if name == "since" else f"{name}={value}" for name, value in filters.items())
-            add(f"log {words}: {rows} found", partial(log, filters, rows))
+            add(f"log {words or 'unfiltered'}: {rows} found", partial(log, filters, rows))
     for name in _QUERIES:
         add(f"query {name}", lambda _, name=name: getattr(me, name)())
     add("query an old decision", lambda old: me.decision(old["id"][:10]), "succeeded")
