@@ -56,7 +56,7 @@ async def test_a_proposer_that_reports_itself_down_gains_nothing(deployment):
     await triad.all_there()
 
     well["ash"] = False
-    assert (await triad.settles(lambda health: "ash" in health.unreachable)).quorum
+    await triad.settles(lambda health: "ash" in health.unreachable and health.quorum)
     well["cedar"] = False
     await triad.settles(lambda health: health.missing == ["ash", "cedar"])
 
