@@ -19,7 +19,7 @@ from ayenay_services.consult.run import Run
 from ayenay_services.consult.store import CONSULTATIONS, ConsultStore, Table, Want
 from ayenay_services.consult.summa.synthesis import Synthesis
 from ayenay_services.consult.transcript import Transcript
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import UNFORESEEN, encode
 from ayenay_services.platform.runtime import Runtime
 
 log = structlog.get_logger()
@@ -96,7 +96,7 @@ class Conductor:
         except Exception as error:
             known = isinstance(error, Error)
             log.error("no summa could be made", id=run.id, error=str(error) if known else None, exc_info=not known)
-            failed = ConsultationEnded(run.id, str(error) if known else "the service failed; its log has the cause")
+            failed = ConsultationEnded(run.id, str(error) if known else UNFORESEEN)
             await self._if_unmoved(run, lambda table, now: bool(table.record(now, failed)))
         else:
             await self._if_unmoved(run, _sum_up(transcript, summa, tokens))

@@ -8,7 +8,7 @@ from litestar import Litestar
 
 from ayenay.wire.errors import Code, Error
 from ayenay_services.gateway import problems
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.settings import Settings
 
 _HOST = re.compile(rb"(?:\[([0-9a-f:.]+)]|([a-z0-9_.-]+))(?::\d*)?")

@@ -10,7 +10,7 @@ from litestar.exceptions import HTTPException
 
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 
 MEDIA_TYPE = "application/problem+json"
 

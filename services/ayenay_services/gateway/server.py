@@ -13,7 +13,7 @@ import uvicorn
 from ayenay.client.serving import set_within
 from ayenay.wire.errors import Code, Error
 from ayenay_services.gateway import problems
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.settings import Settings
 
 # Long polls and event streams never end by themselves. Their clients ask again.

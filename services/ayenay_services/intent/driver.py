@@ -24,7 +24,7 @@ from ayenay_services.intent.store import INTENTS, Board, IntentStore, Want
 from ayenay_services.intent.work import Job, Work
 from ayenay_services.platform.agenda import DUE_ROWS
 from ayenay_services.platform.batch import Texts
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.models.client import ModelClient
 from ayenay_services.platform.redaction import Redactor
 from ayenay_services.platform.runtime import Runtime

@@ -16,7 +16,7 @@ from ayenay_services.ledger import store
 from ayenay_services.ledger.keyring import Keyring
 from ayenay_services.ledger.tree import Tree
 from ayenay_services.platform.batch import Stored
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.platform.threads import fold, read_thread

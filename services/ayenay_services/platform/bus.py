@@ -16,12 +16,13 @@ from nats.aio.subscription import Subscription
 from ayenay.client import tracing
 from ayenay.client.broker import UNREADABLE, Headers
 from ayenay.client.link import Link
-from ayenay.core import limits, values
+from ayenay.core import limits
 from ayenay.core.names import GATEWAY, NAME, suggestion
 from ayenay.wire import subjects
-from ayenay.wire.errors import Code, Error, Failure
+from ayenay.wire.errors import Code, Error
 from ayenay.wire.request import Request
 from ayenay_services.platform.batch import VIA
+from ayenay_services.platform.bodies import UNFORESEEN, encode, read_body, refusal_body
 from ayenay_services.platform.metrics import Metrics
 from ayenay_services.platform.rates import Rates
 from ayenay_services.platform.turns import LITTLE, REQUEST_WEIGHT, Company, Lane
@@ -34,8 +35,10 @@ _TOTAL_WEIGHT = 4 * _MEMBER_WEIGHT
 _INBOX_LENGTH = 256
 # Tokens of printable ASCII, with no wildcard.
 _INBOX = re.compile(r"_INBOX(?:\.[^\x00-\x20.*>\x7f-\U0010ffff]+)+")
-_ONE_LINE = re.compile(r"Expected `str` matching regex '\^\[\^\S*\{1,(\d+)}\S*'")
 _DRAIN_S = 10
+# Only a larger message waits for the broker to take what was sent before it.
+_SMALL_BYTES = 16 * limits.KIB
+_BACKED_UP_S = 0.002
 # Any request is a sign of life, which the health service hears of this often at most.
 _TELL_EVERY_S = 0.5
 # Everyone can see who is reachable, and must not see who has voted. A vote counts as signed work instead.
@@ -55,7 +58,6 @@ _FAULTS = (Code.INTERNAL, Code.UNAVAILABLE, Code.BUSY)
 
 AnyRequest = TypeVar("AnyRequest", bound=Request[Any])
 Handler = Callable[[str, Any], Awaitable[Any]]
-encode = msgspec.json.Encoder(decimal_format="number").encode
 
 
 class Tally(msgspec.Struct):
@@ -133,13 +135,15 @@ class Bus:
         """A hint, which may be lost. One too large for a message goes empty, and means "ask"."""
         await self.publish(subjects.to(member, topic), payload if len(payload) <= self.link.nats.room else b"")
 
-    async def publish(self, subject: str, payload: bytes, headers: dict[str, str] | None = None) -> None:
+    async def publish(self, subject: str, payload: bytes, header: str | None = None) -> None:
         """What cannot be sent now is dropped: the other side retries or rereads."""
-        if self.link.nats.is_connected:
-            try:
-                await self.link.nats.publish(subject, payload, headers=headers)
-            except (OSError, nats.errors.Error) as error:
-                log.warning("could not publish", error=str(error))
+        nats = self.link.nats
+        while len(payload) > _SMALL_BYTES and nats.is_connected and nats.backed_up:
+            await asyncio.sleep(_BACKED_UP_S)
+        if len(payload) > nats.room:
+            log.warning("could not publish", error="the message is over the broker's max_payload")
+        elif nats.is_connected:
+            nats.send(subject, payload, header=header)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Work that a drain waits for."""
@@ -227,7 +231,7 @@ class Bus:
             inbox = subjects.to(origin.sender, "refused")
         if not self._refusals:
             self.spawn(self._send_refusals())
-        self._refusals.append((inbox, _failure(error)))
+        self._refusals.append((inbox, refusal_body(error)))
 
     async def _send_refusals(self) -> None:
         refusals, self._refusals = self._refusals, []
@@ -285,12 +289,12 @@ class Bus:
             raise Error(Code.UNKNOWN_VERB, f"there is no verb {verb[:80]!r}; {suggestion(verb, self._routes)}")
         except Error as error:
             code = error.code
-            return _failure(error)
+            return refusal_body(error)
         except Exception:
             code = Code.INTERNAL
             # Who has voted is sealed, so the sender stays out of the log.
             log.exception("a request failed", verb=verb)
-            return _failure(Error(Code.INTERNAL, "the service failed; its log has the cause"))
+            return refusal_body(Error(Code.INTERNAL, UNFORESEEN))
         finally:
             self._count(verb, time.perf_counter_ns() - started_ns, code)
             if code in _FAULTS:
@@ -300,7 +304,7 @@ class Bus:
         room = self.link.nats.room
         starts = range(0, len(reply), room)
         for number, start in enumerate(starts, 1):
-            await self.publish(inbox, reply[start : start + room], {subjects.PART_HEADER: f"{number}/{len(starts)}"})
+            await self.publish(inbox, reply[start : start + room], f"{subjects.PART_HEADER}: {number}/{len(starts)}")
 
 
 def is_inbox_of(name: str, inbox: str) -> bool:
@@ -313,25 +317,3 @@ def _is_under(replies: str, inbox: str) -> bool:
 
 def _head(verb: str) -> str:
     return ".".join(verb.split(".")[:2])
-
-
-def read_body(decode: Callable[[bytes], Any], data: bytes) -> Any:
-    try:
-        # msgspec does not look inside a field that it keeps raw.
-        data.decode()
-        return decode(data or b"{}")
-    except UnicodeDecodeError as error:
-        raise Error(Code.MALFORMED, f"the request is not valid UTF-8 (byte {error.start})") from None
-    except RecursionError:
-        raise values.too_deep("the request") from None
-    except ValueError as error:
-        raise Error(Code.MALFORMED, f"the request is malformed: {_in_words(str(error))}") from None
-
-
-def _in_words(complaint: str) -> str:
-    """msgspec quotes the pattern of a key, label or note, which helps nobody."""
-    return _ONE_LINE.sub(r"Expected one line of 1 to \1 characters", complaint)[:300]
-
-
-def _failure(error: Error) -> bytes:
-    return encode(Failure(error.problem))

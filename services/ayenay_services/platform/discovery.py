@@ -11,7 +11,8 @@ from typing import Any
 from ayenay import __version__
 from ayenay.client.broker import Headers
 from ayenay.wire import subjects
-from ayenay_services.platform.bus import Bus, Tally, encode, is_inbox_of
+from ayenay_services.platform.bodies import encode
+from ayenay_services.platform.bus import Bus, Tally, is_inbox_of
 from ayenay_services.platform.identity import broker_name
 
 OBSERVER = broker_name("observer")

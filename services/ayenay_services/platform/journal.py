@@ -24,6 +24,7 @@ from ayenay.core.directory import Directory
 from ayenay.wire.errors import Code, Error
 from ayenay_services.platform import statements
 from ayenay_services.platform.batch import VIA, Batch
+from ayenay_services.platform.bodies import UNFORESEEN
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.migrations import APPLIED, LOCK, refuse_newer
@@ -31,9 +32,10 @@ from ayenay_services.platform.statements import Piece
 
 log = structlog.get_logger()
 
-_BATCH_WANTS = 64
-_BATCH_COMMANDS = 256
+_BATCH_WANTS = 128
+_BATCH_COMMANDS = 384
 _TAKE_TURNS_S = 1.0
+_QUICK_READ_S = 0.02
 
 # The ledger's time never runs backwards, even if the database's clock is set back.
 NOW = "greatest(clock_timestamp(), (SELECT at FROM journal.entries ORDER BY seq DESC LIMIT 1))"
@@ -145,15 +147,18 @@ class Journal(Generic[Want, State]):
         if taking_turns:
             await db.execute(f"BEGIN; {LOCK}")
         wants = [command.want for command in commands]
+        read_at, early = time.monotonic(), len(commands)
         batch, loaded = await self._read(db, wants)
         # The votes on one proposal tend to arrive together. Those that came during the read need no other.
-        commands += self._queue.take(wants, _BATCH_COMMANDS - len(commands))
+        # They are judged by the time of the read, so after a slow one they might slip in under a deadline.
+        if time.monotonic() - read_at < _QUICK_READ_S:
+            commands += self._queue.take(wants, _BATCH_COMMANDS - len(commands))
         state = self._store.state(batch, loaded)
         results = [_run(command, state, batch) for command in commands]
-        if not (batch.entries or taking_turns) and len(commands) > len(wants):
+        if not (batch.entries or taking_turns) and len(commands) > early:
             # Only a write shows that the read is still true, so those that came after it began get their own.
-            self._queue.put_back(commands[len(wants) :])
-            del commands[len(wants) :], results[len(wants) :]
+            self._queue.put_back(commands[early:])
+            del commands[early:], results[early:]
         try:
             if batch.entries:
                 sql, values = statements.write([*batch.to_save(), *self._store.to_save(state)], LOCK)
@@ -213,4 +218,4 @@ def _fault(error: Exception) -> Error:
         log.error("Postgres refused a batch", error=str(error.args[0]))
     else:
         log.error("a command failed in the journal", exc_info=error)
-    return Error(Code.INTERNAL, "the service failed; its log has the cause")
+    return Error(Code.INTERNAL, UNFORESEEN)

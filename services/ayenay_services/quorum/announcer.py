@@ -11,7 +11,7 @@ from ayenay.wire.entries import ProposalEvent, UndoOffered
 from ayenay.wire.errors import Error
 from ayenay.wire.quorum import BALLOT_TOPIC, VERDICT_TOPIC, BallotPaper
 from ayenay_services.platform.batch import Texts, read_texts
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.runtime import Runtime
 from ayenay_services.quorum import gauges, views
 from ayenay_services.quorum.case import Case

@@ -169,18 +169,12 @@ class Voter:
 
     def _start_next(self, line: _Line) -> None:
         """A line starts no more than the judge can take at once, so the next free slot goes to another line."""
-
-        def ended(_: object) -> None:
-            line.started -= 1
-            self._start_next(line)
-
         if line.waiting and line.started < self._concurrency:
             name, paper = line.waiting.popitem(last=False)
             line.started += 1
-            self._tasks[name] = task = asyncio.create_task(self._answer(paper, line.progress[name]))
-            task.add_done_callback(ended)
+            self._tasks[name] = asyncio.create_task(self._answer(line, paper, line.progress[name]))
 
-    async def _answer(self, paper: BallotPaper, progress: _Progress) -> None:
+    async def _answer(self, line: _Line, paper: BallotPaper, progress: _Progress) -> None:
         """A judge that fails casts no vote, and is asked again later."""
         progress.retry_at, id, round = math.inf, paper.id, paper.round
         try:
@@ -206,6 +200,8 @@ class Voter:
             progress.failures += 1
         finally:
             del self._tasks[id, round]
+            line.started -= 1
+            self._start_next(line)
 
     async def _judged(self, paper: BallotPaper) -> Awaitable[object] | None:
         """The casting of the judge's vote, if it gives one."""

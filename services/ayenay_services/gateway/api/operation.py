@@ -18,7 +18,7 @@ from ayenay.wire.request import Request
 from ayenay.wire.words import Key
 from ayenay_services.gateway.api.presence import Presence
 from ayenay_services.gateway.members import Delegate
-from ayenay_services.platform.bus import read_body
+from ayenay_services.platform.bodies import read_body
 
 Wait = Annotated[float, Meta(ge=0, le=limits.WAIT_S, description="How many seconds to wait for news.")]
 # The gateway fills these in, or they are not a caller's to give.

@@ -25,7 +25,7 @@ from ayenay_services.gateway.bodies import Bodies
 from ayenay_services.gateway.members import Members
 from ayenay_services.gateway.quotas import Quota
 from ayenay_services.gateway.tokens.bearers import Bearers, read_bearer
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.runtime import Runtime
 
 _AT_ONCE_S = 0.001

@@ -8,7 +8,7 @@ from ayenay.client.serving import set_within
 from ayenay.wire.errors import Error
 from ayenay_services.gateway import problems
 from ayenay_services.gateway.tokens.bearers import Bearers
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 
 _KEEP_ALIVE_S = 15.0
 _CHUNK_BYTES = 256 * 1024

@@ -16,7 +16,7 @@ from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, ShowBallot
 from ayenay.wire.words import Choice, Purpose, Ratification
 from ayenay_services.gateway.console.visits import Context, Page, Visit, if_available, unless_refused
-from ayenay_services.platform.bus import encode
+from ayenay_services.platform.bodies import encode
 
 _REVIEWS = (Purpose.RATIFICATION, Purpose.SETTLEMENT)
 _NOT_THEIRS = (Code.NOT_ON_COUNCIL, Code.FORBIDDEN, Code.WRONG_STATE)
