@@ -29,7 +29,7 @@ TURN = LITTLE // REQUEST_WEIGHT
 # A turn ends without those of its requests that wait for something else, such as a model.
 _LONGEST_TURN_S = 0.05
 # As a multiple of the turn's CPU time. A turn also makes work for the database, the broker and the voters.
-_REST = 2
+_REST = 5
 # Large requests and replies cost the others more than they cost us, so they get smaller turns and longer rests.
 _FREE_BYTES = 64 * limits.KIB
 _BYTES_PER_S = 1024 * limits.KIB
@@ -67,7 +67,7 @@ async def then_rest(turn: Awaitable[object]) -> None:
 class Lane:
     """One member's requests to one service, which start in the order that they came.
 
-    A lane that is not `paced` takes turns with no rest between them, and leaves its member quiet.
+    A lane that is not `paced` leaves its member quiet, and rests only while it holds more than a client would send.
     """
 
     def __init__(self, member: str, company: Company, spawn: Callable[[Work], None], paced: bool) -> None:
@@ -119,7 +119,7 @@ class Lane:
                     self._carried_bytes = 0
                     self._start(len(self._queue), MUCH)
                     await self._until_down_to(MUCH // 2 if self._queue else self._started)
-                elif self._paced:
+                elif self._paced or self.weight > MUCH:
                     await self._turn_and_rest()
                 else:
                     await self._turn(2 * TURN)
