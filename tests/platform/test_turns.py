@@ -16,7 +16,7 @@ from ayenay_services.platform.rates import Rates
 from tests.support.deployment import Deployment, eventually
 from tests.support.raw import RawMember
 
-AT_ONCE = turns.TURN
+AT_ONCE = turns.LITTLE // turns.REQUEST_WEIGHT
 
 
 class Numbered(Request[int], frozen=True):
@@ -144,7 +144,7 @@ async def test_a_backlog_keeps_its_share_however_busy_the_process_is(service, me
 
     await service.finish(5 * AT_ONCE + 1)
 
-    assert service.most_at_once == AT_ONCE
+    assert service.most_at_once == turns.TURN
 
 
 async def test_large_replies_are_served_one_to_a_turn(service, members, monkeypatch):

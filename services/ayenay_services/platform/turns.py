@@ -24,12 +24,13 @@ HEED_S = 2.0
 # The client sends a request again after 2 s, so an answer that came later would find nobody waiting.
 LONGEST_WAIT_S = 1.5
 
-# As many as a quiet member may have in hand. With fewer, a member that fell behind might never catch up.
-TURN = LITTLE // REQUEST_WEIGHT
+# It does not shrink in a busy process, or a member that fell behind might never catch up.
+TURN = 4
+LONG_TURN = 16
 # A turn ends without those of its requests that wait for something else, such as a model.
 _LONGEST_TURN_S = 0.05
 # As a multiple of the turn's CPU time. A turn also makes work for the database, the broker and the voters.
-_REST = 5
+_REST = 3
 # Large requests and replies cost the others more than they cost us, so they get smaller turns and longer rests.
 _FREE_BYTES = 64 * limits.KIB
 _BYTES_PER_S = 1024 * limits.KIB
@@ -122,7 +123,7 @@ class Lane:
                 elif self._paced or self.weight > MUCH:
                     await self._turn_and_rest()
                 else:
-                    await self._turn(2 * TURN)
+                    await self._turn(LONG_TURN)
         finally:
             self._taking_turns = False
 

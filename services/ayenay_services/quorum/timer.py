@@ -3,7 +3,7 @@
 import asyncio
 from functools import partial
 
-from ayenay_services.platform.turns import TURN, then_rest
+from ayenay_services.platform.turns import LONG_TURN, then_rest
 from ayenay_services.quorum import queries
 from ayenay_services.quorum.desk import Desk
 from ayenay_services.quorum.docket import Docket
@@ -33,8 +33,8 @@ class Timer:
     async def _catch_up(self, ids: list[str]) -> None:
         """Many at once are a backlog like any other, and give way to a member that waits."""
         while ids:
-            crowded = len(ids) > 2 * TURN and self._desk.runtime.bus.company.anyone_quiet()
-            size = 2 * TURN if crowded else _AT_ONCE
+            crowded = len(ids) > LONG_TURN and self._desk.runtime.bus.company.anyone_quiet()
+            size = LONG_TURN if crowded else _AT_ONCE
             turn, ids = self._submit(ids[:size]), ids[size:]
             await (then_rest(turn) if crowded else turn)
 
