@@ -53,11 +53,12 @@ def _others(stack: Stack, in_flight: int) -> Iterator[list[System]]:
     dbos, langgraph, bare = (
         asyncio.run(_new_database(stack.endpoints.postgres, name)) for name in ("dbos", "langgraph", "floor")
     )
-    as_documented = System("DBOS", partial(peer_dbos.opened, dbos), 8)
-    peers = [_tuned(as_documented), _tuned(System("LangGraph", partial(peer_langgraph.opened, langgraph), 8))]
+    peers = [
+        _tuned(System("DBOS", partial(peer_dbos.opened, dbos), 8)),
+        _tuned(System("LangGraph", partial(peer_langgraph.opened, langgraph), 8)),
+    ]
     with floor.served(stack.home, bare) as url:
         yield [
-            replace(as_documented, name="DBOS 1x8"),
             *peers,
             System("the floor", lambda: on_a_loop(floor.proposer(url), ours.keep_busy), in_flight),
         ]

@@ -66,9 +66,9 @@ class Faults:
         killed = await servers.crash()
         await asyncio.sleep(random.uniform(0, 1))
         servers.launch(servers.primary)
+        await servers.answers()
         yield killed
         await self._cluster.says(servers.primary, b"automatic recovery in progress")
-        await servers.answers()
         await servers.in_step()
 
     @asynccontextmanager

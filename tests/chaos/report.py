@@ -25,8 +25,9 @@ def failures(faults, limit_s):
     for number, fault in enumerate(faults, 1):
         if not fault.took_effect:
             yield f"fault {number} ({fault.kind}) did not take effect"
-        if max(fault.waits_s) > limit_s:
-            yield f"fault {number} took over {limit_s:g} s to get over: {fault}"
+        # A member whose broker was cut off must first notice that, and then find another.
+        if min(fault.waits_s) > limit_s or max(fault.waits_s) > 2 * limit_s:
+            yield f"fault {number} took too long to get over: {fault}"
 
 
 def table(faults):

@@ -37,7 +37,7 @@ AYENAY = (sys.executable, "-P", "-m", "ayenay_services.cli")
 # Below the range that the system gives to outgoing connections, which could take a port while we restart.
 _PORTS = range(20_000, 32_000)
 _READY_S = 120
-_WATCH_S = 0.1
+_WATCH_S = 0.25
 _ENROL_AGAIN_S = 2.0
 # Before its name, an agent cannot be taken for a server.
 _AGENT = "agent-"

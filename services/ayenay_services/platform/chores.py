@@ -12,6 +12,8 @@ from ayenay.wire.errors import Error
 log = structlog.get_logger()
 
 _IDLE_AFTER_S = 10
+# A timer may fire a little early, and must not then run again for the same beat.
+_EARLY_S = 0.01
 
 Chore = Callable[[], Awaitable[object]]
 
@@ -33,7 +35,12 @@ class Activity:
             await asyncio.sleep(busy_s)
         else:
             self._stirred.clear()
-            await set_within(self._stirred, idle_s)
+            await set_within(self._stirred, until_the_beat(idle_s))
+
+
+def until_the_beat(every_s: float) -> float:
+    """Chores that wake together cost an idle process much less than those that wake in turn."""
+    return every_s + _EARLY_S - (time.monotonic() + _EARLY_S) % every_s
 
 
 async def repeat(chore: Chore, pause: Chore) -> None:

@@ -20,7 +20,7 @@ from ayenay.wire.request import Inspect, Inspection, Ping, Pong
 from ayenay.wire.words import Role
 from ayenay_services.platform import rates
 from ayenay_services.platform.bus import Bus
-from ayenay_services.platform.chores import Activity, Chore, repeat
+from ayenay_services.platform.chores import Activity, Chore, repeat, until_the_beat
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.discovery import Discovery
@@ -152,7 +152,7 @@ class Runtime:
         hint = hint or asyncio.Event()
 
         async def pause() -> None:
-            await set_within(hint, seconds)
+            await set_within(hint, until_the_beat(seconds))
             hint.clear()
 
         self._repeat(chore, pause)

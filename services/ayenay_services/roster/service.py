@@ -22,7 +22,7 @@ from ayenay_services.roster import advice, rules
 from ayenay_services.roster.revocations import Revocations
 from ayenay_services.roster.store import Register, RosterStore, Want
 
-_RECONCILE_S = 1.0
+_RECONCILE_S, _RECONCILE_IDLE_S = 1.0, 2.0
 
 log = structlog.get_logger()
 
@@ -36,7 +36,7 @@ async def wire_up(runtime: Runtime) -> None:
     if reads := ungated_in_words(ungated, read_only=True):
         log.info("these read-only actions have no real gate", actions=reads)
     await service.revocations.reconcile()
-    runtime.every(_RECONCILE_S, service.revocations.reconcile)
+    runtime.poll(_RECONCILE_S, service.revocations.reconcile, _RECONCILE_IDLE_S)
     runtime.bus.route(roster.EnrolMember, service.enrol)
     runtime.bus.route(roster.UpdateMember, service.update)
     runtime.bus.route(roster.RotateKeys, service.rotate)
