@@ -24,8 +24,9 @@ def test_a_short_run_loses_replies_and_connections_and_breaks_no_promise():
 
 
 def test_a_fault_that_had_no_effect_or_kept_one_proposer_waiting_fails_the_run():
-    sound = Struck("kill_redis", "", True, [0.1, 4.9])
+    sound = Struck("kill_redis", "", True, [4.9, 9.9])
+    slow = [sound._replace(waits_s=waits) for waits in ([5.1, 5.2], [0.1, 10.1])]
 
-    found = list(failures([sound, sound._replace(took_effect=False), sound._replace(waits_s=[0.1, 5.1])], 5))
+    found = list(failures([sound, sound._replace(took_effect=False), *slow], 5))
 
-    assert [each[:7] for each in found] == ["fault 2", "fault 3"]
+    assert [each[:7] for each in found] == ["fault 2", "fault 3", "fault 4"]
