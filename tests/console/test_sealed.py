@@ -1,3 +1,4 @@
+import re
 from contextlib import AsyncExitStack
 
 from ayenay_services.gateway.console.router import PAGES
@@ -34,6 +35,28 @@ async def test_no_page_or_stream_changes_for_a_sealed_vote_or_shows_a_sealed_ans
         for stream in streams:
             while "Sealed reason." not in await whole_page(stream):
                 pass
+
+
+async def test_the_timeline_hides_a_nameless_debate_until_it_ends_and_names_an_erased_text(office):
+    admin, voters = office.deployment.admin, (office.ash, office.birch, office.cedar)
+    await admin.apply_policy('[[rules]]\naction = "*"\nrounds = 2\nmin_rounds = 2\nanonymous = true')
+    id, visitor = (await office.bot.propose("db.drop")).id, await office.visitor(admin)
+
+    async def timeline():
+        listed = (await visitor.get(f"/decisions/{id}")).text.partition('<ol class="timeline">')[2]
+        return re.findall(r"<li><span>(.*?)</span>", listed)
+
+    for voter in (*voters, office.ash):
+        await voter.vote(id, "reject", reason=f"{voter.name} says no.")
+    assert await timeline() == ["bot proposed db.drop"]
+
+    await office.birch.vote(id, "reject")
+    await admin.erase(id, ["reason:birch"])
+    assert (await timeline())[1:] == [
+        *("ash rejected.", "birch rejected.", "cedar rejected.", "The round brought no verdict, and another began."),
+        *("ash rejected.", "birch rejected.", "It was rejected by the votes."),
+        f"{admin.name} erased the text of reason:birch.",
+    ]
 
 
 async def whole_page(events):

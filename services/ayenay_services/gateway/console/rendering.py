@@ -16,7 +16,8 @@ from ayenay.core.wording import demands, ungated_in_words
 _PADDING = re.compile(r"( {16,}|\n(?: *\n){3,})")
 # In JSON, the spaces at the start of a line are ours. A literal start lets the search skip ahead.
 _INNER_PADDING = re.compile(f"({' ' * 16}(?<=[^ \n] {{16}}) *)")
-_UNUSUAL = re.compile(r"([^\n -~]+)")
+# With `+` the search would not skip ahead.
+_UNUSUAL = re.compile(r"([^\n -~][^\n -~]*)")
 _ASCII = bytes(range(128))
 _SUMMARY_CHARACTERS = 140
 _LONG_CHARACTERS = 1500
@@ -59,22 +60,24 @@ def _marked(text: str, exact: bool, padding: re.Pattern[str] = _PADDING) -> Mark
 
 
 def _parts(text: str, exact: bool, padding: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-    def kind_of(character: str) -> str:
-        if character != "\n" and not shows(character):
-            return "hidden"
-        return "foreign" if exact and not character.isascii() else ""
-
+    # The kind of an unusual character that shows. None of those is ASCII.
+    visible = "foreign" if exact else ""
     for number, piece in enumerate(padding.split(text)):
         if number % 2:
             breaks = piece.count("\n")
             yield "hidden", f"[{breaks:,} line breaks]" if breaks else f"[{len(piece):,} spaces]"
-        elif shows(piece.replace("\n", "")) and (piece.isascii() or not exact):
+        elif (piece.isascii() or not exact) and shows(piece.replace("\n", "")):
             yield "", piece
         else:
             for index, stretch in enumerate(_UNUSUAL.split(piece)):
-                for kind, run in groupby(stretch, kind_of) if index % 2 else [("", [stretch])]:
-                    part = "".join(run)
-                    yield kind, safe(part) if kind == "hidden" else part
+                if index % 2 == 0:
+                    yield "", stretch
+                elif shows(stretch):
+                    yield visible, stretch
+                else:
+                    for showing, run in groupby(stretch, shows):
+                        part = "".join(run)
+                        yield (visible, part) if showing else ("hidden", safe(part))
 
 
 def cautions(args: Any) -> list[str]:
@@ -100,13 +103,12 @@ def summary(text: str) -> Markup:
 
 def moment(at: datetime, exact: bool = False) -> Markup:
     """The script gives it as from now, or if `exact` in local time. Without script, a time from now would go stale."""
-    at = at.astimezone(UTC)
-    html = '<time datetime="{0:%Y-%m-%dT%H:%M:%SZ}"{1}>{0:%Y-%m-%d %H:%M} UTC</time>'
-    return Markup(html).format(at, " data-exact" * exact)
+    iso = at.astimezone(UTC).isoformat()
+    return Markup(f'<time datetime="{iso[:19]}Z"{" data-exact" * exact}>{iso[:10]} {iso[11:16]} UTC</time>')
 
 
 def badge(word: str) -> Markup:
-    return Markup('<span class="badge {}">{}</span>').format(_COLOURS.get(word, "grey"), safe(word).replace("_", " "))
+    return Markup(f'<span class="badge {_COLOURS.get(word, "grey")}">{escape(safe(word).replace("_", " "))}</span>')
 
 
 def sentence(text: str) -> str:

@@ -39,14 +39,14 @@ class Site:
         self.sessions = Sessions(runtime)
         self.bodies = Bodies()
         self.streams: Counter[str] = Counter()
-        self.deployment = runtime.identity.deployment
         self.oidc = runtime.settings.oidc
         self.url = str(runtime.settings.console)
         address = urlsplit(self.url)
         self.root, self._origin = address.path, f"{address.scheme}://{address.netloc}".lower()
         self._secure = address.scheme == "https"
         # Browsers share cookies among the ports of a host, where several local stacks may run.
-        self._prefix = f"{'__Host-' * self._secure}ayenay-{sha256(self.deployment.encode()).hexdigest()[:8]}-"
+        deployment = sha256(runtime.identity.deployment.encode()).hexdigest()[:8]
+        self._prefix = f"{'__Host-' * self._secure}ayenay-{deployment}-"
 
     def read_cookie(self, request: Asked, name: str) -> str:
         return request.cookies.get(self._prefix + name, "")

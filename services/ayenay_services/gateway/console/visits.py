@@ -41,7 +41,6 @@ Part = TypeVar("Part")
 @dataclass(frozen=True)
 class Visit:
     me: Client
-    deployment: str
     # What the path names, if it names anything.
     id: str
     query: Mapping[str, str]
@@ -110,7 +109,7 @@ def handler(site: Site, page: Page) -> HTTPRouteHandler:
         if person is None:
             signed_out = ServerSentEvent([ServerSentEventMessage("", event="signed-out")])
             return signed_out if streaming else site.go_to(to_sign_in)
-        visit = Visit(await site.members.client(person.name), site.deployment, request.path_params.get("id", ""), query)
+        visit = Visit(await site.members.client(person.name), request.path_params.get("id", ""), query)
         frame = {**NO_NEWS, "me": person.name, "csrf": csrf(token), "here": here}
         if streaming and request.method == "GET":
             return ServerSentEvent(_counted(site, person.name, _changes(site, page, visit, token, frame)))

@@ -10,13 +10,15 @@ from litestar import Response
 from ayenay.client.ballots import Ballot, Vote, send_signed
 from ayenay.core.describing import short
 from ayenay.core.procedures.rounds import APPEALS
-from ayenay.verify.receipts import Recount
 from ayenay.verify.story import moments
+from ayenay.wire.entries import decode_entry
 from ayenay.wire.errors import Code, Error
 from ayenay.wire.quorum import Decision, ShowBallot
 from ayenay.wire.words import Choice, Purpose, Ratification
 from ayenay_services.gateway.console.visits import Context, Page, Visit, if_available, unless_refused
+from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.bodies import encode
+from ayenay_services.platform.threads import fold
 
 _REVIEWS = (Purpose.RATIFICATION, Purpose.SETTLEMENT)
 _NOT_THEIRS = (Code.NOT_ON_COUNCIL, Code.FORBIDDEN, Code.WRONG_STATE)
@@ -28,7 +30,7 @@ async def read(visit: Visit) -> Context:
     ballot, glass, timeline, oversight = await asyncio.gather(
         unless_refused(me.ballot(decision.id), *_NOT_THEIRS),
         unless_refused(_as_approver(visit), *_NOT_THEIRS) if decision.undecided else asyncio.sleep(0),
-        asyncio.sleep(0) if decision.withheld else if_available(_timeline(visit, decision.id)),
+        asyncio.sleep(0) if decision.withheld else if_available(_timeline(visit, decision)),
         me.oversight() if decision.undo_state else asyncio.sleep(0),
     )
     own = ballot and next((v for v in decision.votes if (v.member, v.round) == (me.name, ballot.round)), None)
@@ -65,11 +67,20 @@ async def _as_approver(visit: Visit) -> Ballot:
     return Ballot.read(await visit.me.link.call(ShowBallot(visit.id, as_approver=True)))
 
 
-async def _timeline(visit: Visit, id: str) -> list[tuple[datetime, str]]:
-    """A receipt leaves out whatever is sealed. The texts are left out too, since the page quotes them apart."""
-    recount = Recount(visit.deployment, (await visit.me.receipt(id)).entries)
-    own = [entry for entry in recount.entries if entry.seq >= recount.proposal.seq]
-    return moments(recount.proposal, own, lambda _lead, _digest: "")
+async def _timeline(visit: Visit, decision: Decision) -> list[tuple[datetime, str]]:
+    """A receipt leaves out whatever is sealed, and the ledger service has recounted the rest.
+
+    The texts are left out too, since the page quotes them apart.
+    """
+    lines = (await visit.me.receipt(decision.id)).entries
+    bodies = [line.entry.encode() for line in lines if line.entry and line.seq >= decision.seq]
+    history = list(map(decode_entry, bodies))
+    thread = [
+        Stored(entry.seq, entry.event.kind_name(), decision.id, entry.event.sealed, body)
+        for entry, body in zip(history, bodies, strict=True)
+        if entry.event.topic == decision.id
+    ]
+    return moments(fold(thread, decision.id), history, lambda _lead, _digest: "")
 
 
 def _as_shown(visit: Visit, ballot: Ballot) -> Ballot:
