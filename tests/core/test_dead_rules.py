@@ -38,6 +38,8 @@ def policy_of(rules):
         (Rule("a"), on_x(equals=1)),
         (on_x(among=[1, 2]), on_x(equals=2.0)),
         (on_x(lt=10), on_x(lt=5, gt=0)),
+        (on_x(lt=10, gt=0), on_x(equals=5, lt=20)),
+        (on_x(lt=10), Rule("a", when=(Condition("x", lt=5), Condition("x", lt=20)))),
         (on_x(under="/tmp"), on_x(under="/tmp/a")),
         (on_x(under="/"), on_x(under="/tmp")),
         (on_x(under="/tmp"), on_x(among=["/tmp/a", "/tmp/b"])),
@@ -110,7 +112,7 @@ def test_a_rule_reported_dead_never_matches(rules):
 def test_a_rule_that_the_sieve_passes_over_would_neither_match_nor_refuse(firsts):
     sieve = Sieve(firsts)
 
-    for args in ({}, *({"x": value} for value in (*STRINGS, "//t/./a/", "/t\0", "", 1, None, ["ls"]))):
+    for args in ({}, *({"x": value} for value in (*STRINGS, "//t/./a/", "/t\0", "", *NUMBERS, True, None, ["ls"]))):
         tried = sieve.worth_trying(args)
         assert tried == sorted(set(tried))
         assert all(first.fit(args, {}) is Fit.NONE for index, first in enumerate(firsts) if index not in tried)
@@ -120,6 +122,13 @@ def test_the_sieve_leaves_only_the_rules_that_can_fit():
     tests = [{"equals": "/a"}, {"equals": "/b/c"}, {"under": "/a"}, {"under": "/b"}, {"glob": "/a*"}, {"glob": "/b/*"}]
 
     assert Sieve([*(Condition("x", **test) for test in tests), None]).worth_trying({"x": "/b/c"}) == [1, 3, 5, 6]
+
+
+def test_the_sieve_leaves_only_the_ranges_that_hold_the_number():
+    sieve = Sieve([Condition("x", **test) for test in ({"gt": 1}, {"lt": 1}, {"gt": 0, "lt": 2}, {"lt": 1.5})])
+
+    assert sieve.worth_trying({"x": 1}) == [2, 3]
+    assert sieve.worth_trying({"x": True}) == sieve.worth_trying({}) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("test", ["equals", "under", "glob"])

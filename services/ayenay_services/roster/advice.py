@@ -27,7 +27,8 @@ def councils(directory: Directory) -> dict[str, CouncilView]:
 def gaps(directory: Directory) -> Iterator[str]:
     """Where the policy and the members do not fit together."""
     policy = directory.rulebook.policy
-    voting = {terms.council for rule in policy.rules if (terms := terms_of(rule, policy)).procedure in _BY_VOTE}
+    rules = [(rule, terms_of(rule, policy)) for rule in policy.rules]
+    voting = {terms.council for _, terms in rules if terms.procedure in _BY_VOTE}
     for name, council in policy.councils.items():
         # Where the rules put every vote to other councils, an empty default one just refuses what they do not name.
         unused = name == policy.default_council and voting and name not in voting
@@ -44,8 +45,7 @@ def gaps(directory: Directory) -> Iterator[str]:
     governed = directory.rulebook.governs
     if governed("ayenay.policy.apply") != governed("ayenay.member.enrol"):
         yield "an admin can go around the council unless rules name both ayenay.policy.* and ayenay.member.*"
-    for number, rule in enumerate(policy.rules, 1):
-        terms = terms_of(rule, policy)
+    for number, (rule, terms) in enumerate(rules, 1):
         roster = directory.roster(terms, "")
         if roster.members and (why := cannot_pass(terms, roster, "", directory)):
             yield f"rule {number} ({rule.action}) can never pass with today's members: {why}"

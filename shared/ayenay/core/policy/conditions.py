@@ -19,6 +19,7 @@ _STEP = re.compile(r"\[([0-9]+)]|([^.\[\]]+)")
 # What lets a string do more than it seems to: a second shell command, or a step out of a folder.
 _ESCAPES = (*";&|<>`$()\n\r\0", "..")
 _PAST_THE_END = object()
+_INFINITY = Decimal("Infinity")
 _TYPES = {str: "a string", bool: "a boolean", list: "a list", dict: "an object", type(None): "null"}
 
 
@@ -103,16 +104,21 @@ class Condition(Struct, frozen=True, dict=True, rename={"among": "in"}):
         tests: list[Callable[[Any], bool]] = [
             partial(self._is_one_of, _Options(each)) for each in listed if each is not UNSET
         ]
-        if self.lt is not UNSET:
-            ceiling = values.exact(self.lt)
-            tests.append(lambda value: self._number(value) < ceiling)
-        if self.gt is not UNSET:
-            floor = values.exact(self.gt)
-            tests.append(lambda value: self._number(value) > floor)
+        if self.bounds:
+            floor, ceiling = self.bounds
+            tests.append(lambda value: floor < self._number(value) < ceiling)
         if self.under is not UNSET:
             folder = as_folder(self.under)
             tests.append(lambda value: as_folder(self._path(value)).startswith(folder))
         return tests
+
+    @cached_property
+    def bounds(self) -> tuple[Decimal, Decimal] | None:
+        """What a number must lie between, if it has `lt` or `gt`."""
+        if self.lt is UNSET and self.gt is UNSET:
+            return None
+        floor = -_INFINITY if self.gt is UNSET else values.exact(self.gt)
+        return floor, _INFINITY if self.lt is UNSET else values.exact(self.lt)
 
     @cached_property
     def _steps(self) -> list[str | int]:

@@ -1,7 +1,8 @@
 """Points out rules that can never match. What it reports is certain; it does not find every such rule."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from msgspec import UNSET
@@ -25,10 +26,13 @@ _MOST_COMPARISONS = 500_000
 _FOLDER_DEPTH = 8
 _START_CHARACTERS = 24
 
+# By argument, what a number must lie between.
+Ranges = dict[str, tuple[Decimal, Decimal]]
+
 
 def dead_rules(policy: Policy) -> Iterator[str]:
     filed: defaultdict[Hashable, list[int]] = defaultdict(list)
-    comparisons = 0
+    comparisons, ranges = 0, dict(enumerate(map(_ranges, policy.rules), 1))
     for number, rule in enumerate(policy.rules, 1):
         never = f"rule {number} ({rule.action}) can never match"
         if not rule.proposers:
@@ -40,6 +44,8 @@ def dead_rules(policy: Policy) -> Iterator[str]:
                 if (comparisons := comparisons + 1) > _MOST_COMPARISONS:
                     yield f"the policy is too long to check that the rules from {number} on can match"
                     return
+                if _reaches_beyond(ranges[number], ranges[earlier_number]):
+                    continue
                 if _shadows(earlier := policy.rules[earlier_number - 1], rule):
                     yield f"{never}: rule {earlier_number} ({earlier.action}) takes all of its proposals first"
                     break
@@ -94,9 +100,24 @@ def _contradicted_argument(rule: Rule) -> str | None:
             options = _options(first)
             if options is not None and all(_fit(second, option) is Fit.NONE for option in options):
                 return first.arg
-            if first.lt is not UNSET and second.gt is not UNSET and _at_most(first.lt, second.gt):
+            if first.bounds and second.bounds and first.bounds[1] <= second.bounds[0]:
                 return first.arg
     return None
+
+
+def _ranges(rule: Rule) -> Ranges:
+    """Of the arguments that it tests only once."""
+    tested = Counter(condition.arg for condition in rule.when)
+    return {each.arg: each.bounds for each in rule.when if each.bounds and tested[each.arg] == 1 and not _options(each)}
+
+
+def _reaches_beyond(later: Ranges, earlier: Ranges) -> bool:
+    """Ranges bear no marks, and this is a much quicker no than that of `_shadows`."""
+    return any(arg in later and not _within(later[arg], earlier[arg]) for arg in earlier)
+
+
+def _within(narrow: tuple[Decimal, Decimal], wide: tuple[Decimal, Decimal]) -> bool:
+    return wide[0] <= narrow[0] and narrow[1] <= wide[1]
 
 
 def _shadows(earlier: Rule, later: Rule) -> bool:
@@ -131,14 +152,9 @@ def _implies(narrow: Condition, given: Fit, wide: Condition, least: Fit) -> bool
             return False
     return (
         _options(wide) is None
-        and (wide.lt is UNSET or (narrow.lt is not UNSET and _at_most(narrow.lt, wide.lt)))
-        and (wide.gt is UNSET or (narrow.gt is not UNSET and _at_most(wide.gt, narrow.gt)))
+        and (wide.bounds is None or (narrow.bounds is not None and _within(narrow.bounds, wide.bounds)))
         and (wide.under is UNSET or (narrow.under is not UNSET and is_under(narrow.under, wide.under)))
     )
-
-
-def _at_most(low: Any, high: Any) -> bool:
-    return values.exact(low) <= values.exact(high)
 
 
 def _options(condition: Condition) -> list[Any] | None:

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from msgspec import UNSET
 
+from ayenay.core import values
 from ayenay.core.policy.conditions import Condition, as_folder, fixed_start, is_absolute
 from ayenay.wire.errors import Error
 
@@ -38,24 +40,46 @@ class _Shelf:
         return [index for length in self._lengths for index in self._by_start.get(text[:length], ())]
 
 
+class _Ranges:
+    """The rules that first test one argument as a number, with their bounds."""
+
+    def __init__(self, condition: Condition) -> None:
+        self._condition = condition
+        self.bounds: dict[int, tuple[Decimal, Decimal]] = {}
+
+    def worth_trying(self, args: dict[str, Any]) -> list[int]:
+        try:
+            value = self._condition.find(args)
+        except Error:
+            return list(self.bounds)
+        if type(value) not in (int, float, Decimal):
+            return list(self.bounds)
+        number = values.exact(value)
+        return [index for index, (floor, ceiling) in self.bounds.items() if floor < number < ceiling]
+
+
 class Sieve:
     def __init__(self, firsts: Sequence[Condition | None]) -> None:
         """Each rule's first condition, or None for a rule that must always be tried."""
         self._always: list[int] = []
-        self._shelves: dict[tuple[str, bool], _Shelf] = {}
+        shelves: dict[tuple[str, bool], _Shelf] = {}
+        ranges: dict[str, _Ranges] = {}
         for index, first in enumerate(firsts):
             if first and (starts := _starts(first)):
-                if (name := (first.arg, first.under is not UNSET)) not in self._shelves:
-                    self._shelves[name] = _Shelf(first)
-                self._shelves[name].add(index, starts)
+                if (name := (first.arg, first.under is not UNSET)) not in shelves:
+                    shelves[name] = _Shelf(first)
+                shelves[name].add(index, starts)
+            elif first and first.bounds and first.equals is UNSET and first.among is UNSET:
+                ranges.setdefault(first.arg, _Ranges(first)).bounds[index] = first.bounds
             else:
                 self._always.append(index)
+        self._shelves: list[_Shelf | _Ranges] = [*shelves.values(), *ranges.values()]
 
     def worth_trying(self, args: dict[str, Any]) -> list[int]:
         """In order. A rule that is left out would neither match nor refuse these arguments."""
         if not self._shelves:
             return self._always
-        return sorted({*self._always, *(each for shelf in self._shelves.values() for each in shelf.worth_trying(args))})
+        return sorted({*self._always, *(each for shelf in self._shelves for each in shelf.worth_trying(args))})
 
 
 def _starts(condition: Condition) -> list[str]:
