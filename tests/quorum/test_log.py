@@ -20,6 +20,7 @@ PASSES = {
     "proposer": lambda decision, name: decision.proposer == name,
     "council": lambda decision, name: decision.rule.council == name,
     "since": lambda decision, moment: decision.opened_at >= moment,
+    "audit": lambda decision, result: decision.audit.result == result,
     "dissenter": lambda decision, glob: any(fnmatchcase(vote.member, glob) for vote in decision.dissent),
 }
 
@@ -35,9 +36,12 @@ async def test_each_filter_and_each_pair_finds_the_newest_that_pass(deployment, 
             await voter.vote(asked.id, vote)
         if number < 3:
             await bot.claim(asked.id, asked.args, lease=600)
+        if number == 1:
+            await bot.outcome(asked.id, "succeeded")
     everything = await ash.log()
     filters = [
         *(("state", "rejected"), ("state", "approved"), ("execution", "claimed"), ("since", everything[8].opened_at)),
+        *(("execution", "unclaimed"), ("audit", "proceeded")),
         *(("action", "db.*"), ("action", "none"), ("proposer", "elm"), ("proposer", "nobody"), ("council", "dns")),
         *(("dissenter", "*"), ("dissenter", "ash"), ("dissenter", "*h"), ("dissenter", "nobody")),
     ]

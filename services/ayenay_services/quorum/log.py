@@ -1,12 +1,15 @@
-"""The statement that reads a page of the log.
+"""Reads a page of the log.
 
 Plans are made once, whatever the values, so a statement holds only the filters in use. It starts from the index of the
 one that is likely to be the rarest, and so takes no longer when little matches, or nothing.
 """
 
+from ayenay.core import limits
 from ayenay.wire.quorum import ReadLog
-from ayenay.wire.words import Audit
+from ayenay.wire.words import Audit, Execution, State
+from ayenay_services.platform.database import Connection
 from ayenay_services.platform.statements import Piece
+from ayenay_services.quorum.queries import LIVE, Page, page
 
 _LIKE = str.maketrans({"*": "%", "?": "_", "%": r"\%", "_": r"\_", "\\": "\\\\"})
 
@@ -16,6 +19,13 @@ SELECT record FROM quorum.proposals WHERE seq = ANY(ARRAY({} ORDER BY seq DESC L
 ORDER BY seq DESC
 """
 _ANY = "SELECT seq FROM quorum.proposals WHERE seq < $2 AND {passes}"
+# `approved` and `unclaimed` have no index, which every decision would have to write to. But a decision that is both is
+# live, and one that is only either is in the index of the other column, under one of its words.
+_BY_WORD = "(SELECT seq FROM quorum.proposals WHERE seq < $2 AND {test} AND {{passes}} ORDER BY seq DESC LIMIT $1)"
+_UNSPENT = f"""
+SELECT seq FROM (SELECT * FROM {LIVE}) AS proposals
+WHERE seq < $2 AND state = 'approved' AND execution = 'unclaimed' AND {{passes}}
+"""
 # It steps through the index from each action to the next, and within those that fit from each proposer and council
 # to the next. Of each that fits it takes the newest. BETWEEN keeps the planner from the index on `seq` alone.
 _BY_ORIGIN = """
@@ -61,7 +71,12 @@ WHERE name LIKE {dissenter}
 _BEYOND = 2**62
 
 
-def statement(query: ReadLog, most: int) -> Piece:
+async def read(db: Connection, query: ReadLog) -> Page:
+    sql, values = _statement(query, most := min(query.limit, limits.PAGE_ROWS))
+    return page(await db.fetch(sql, *values), most)
+
+
+def _statement(query: ReadLog, most: int) -> Piece:
     values: list[object] = [most, _BEYOND if query.before is None else query.before]
 
     def bound(value: object) -> str:
@@ -95,6 +110,19 @@ def statement(query: ReadLog, most: int) -> Piece:
         shape, parts = _BY_ORIGIN, {name: bound(value) for name, value in origin.items()}
         parts |= {"action": like(query.action or "*"), "beyond": str(_BEYOND)}
     else:
-        shape, parts = _ANY, {}
+        shape, parts = _by_standing(query), {}
     seqs = shape.format(passes=" AND ".join(tests) or "true", **parts)
     return _PAGE.format(seqs, bound(query.since) if query.since else "'-infinity'"), values
+
+
+def _by_standing(query: ReadLog) -> str:
+    match query.state, query.execution:
+        case State.APPROVED, None:
+            tests = [f"execution = '{word}'" for word in Execution if word is not Execution.UNCLAIMED]
+        case None, Execution.UNCLAIMED:
+            tests = [f"state = '{word}'" for word in State if word is not State.APPROVED]
+        case State.APPROVED, Execution.UNCLAIMED:
+            tests = []
+        case _:
+            return _ANY
+    return " UNION ALL ".join([*(_BY_WORD.format(test=test) for test in tests), _UNSPENT])

@@ -6,12 +6,11 @@ from asyncpg import Record
 
 from ayenay.core import limits
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import ReadInbox, ReadLog, Workload
+from ayenay.wire.quorum import ReadInbox, Workload
 from ayenay_services.platform import ids
 from ayenay_services.platform.database import Connection
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded.store import UNWATCHED
-from ayenay_services.quorum.log import statement
 from ayenay_services.quorum.store import decode_case
 
 _INBOX = """
@@ -39,7 +38,7 @@ ORDER BY seq
 # A limit that the planner cannot see makes it walk the index in order, which marks the entries of closed proposals as
 # dead. A bitmap scan would fetch their rows again each time, until a vacuum, and a large table is seldom vacuumed.
 LIVE = """(
-    SELECT council, state, execution, opened_at FROM quorum.proposals WHERE identity IS NOT NULL
+    SELECT id, seq, council, state, execution, opened_at FROM quorum.proposals WHERE identity IS NOT NULL
     ORDER BY identity LIMIT (SELECT NULL::bigint)
 ) AS live"""
 _WORKLOAD = f"""
@@ -70,12 +69,7 @@ async def cases(db: Connection, ids: Iterable[str]) -> list[Case]:
 
 async def inbox(db: Connection, member: str, query: ReadInbox) -> Page:
     rows = await db.fetch(_INBOX, query.after, member, limits.PAGE_ROWS, query.proposer, query.without)
-    return _page(rows, limits.PAGE_ROWS)
-
-
-async def log(db: Connection, query: ReadLog) -> Page:
-    sql, values = statement(query, most := min(query.limit, limits.PAGE_ROWS))
-    return _page(await db.fetch(sql, *values), most)
+    return page(rows, limits.PAGE_ROWS)
 
 
 async def overdue(db: Connection, most: int) -> tuple[list[str], object]:
@@ -94,7 +88,7 @@ async def workload(db: Connection) -> Workload:
     return Workload(*row)
 
 
-def _page(rows: Sequence[Record], most: int) -> Page:
+def page(rows: Sequence[Record], most: int) -> Page:
     cases: list[Case] = []
     size = 0
     for row in rows:

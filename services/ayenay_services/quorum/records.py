@@ -3,7 +3,7 @@
 from ayenay.wire.quorum import Decision, LogPage, ReadLog, ShowDecision, ShowWorkload, Workload
 from ayenay_services.platform.batch import read_texts
 from ayenay_services.platform.runtime import Runtime
-from ayenay_services.quorum import queries, views
+from ayenay_services.quorum import log, queries, views
 
 
 class Records:
@@ -20,7 +20,9 @@ class Records:
 
     async def log(self, sender: str, request: ReadLog) -> LogPage:
         async with self._runtime.reading(sender) as (db, directory):
-            cases, before = await queries.log(db, request)
+            cases, before = await log.read(db, request)
+            if not cases:
+                return LogPage([], None)
             texts = await read_texts(db, (seq for case in cases for seq in case.text_seqs()))
         return LogPage([views.decision(case, sender, directory, texts) for case in cases], before)
 
