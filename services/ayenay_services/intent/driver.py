@@ -186,8 +186,8 @@ class Driver:
         patterns = proposal.opened.rule.performers if performs else submitted.verifiers
         offering = await self._offering(scene, step.duty, patterns, step.excluded)
         async with self._runtime.reads.connection() as db:
-            merits = await store.merits(db, submitted.action, offering)
-            due_at = await store.now(db) + timedelta(seconds=submitted.timeout_s)
+            merits, now = await store.merits_now(db, submitted.action, offering)
+        due_at = now + timedelta(seconds=submitted.timeout_s)
         members = rules.pick(merits, step.count, performs and submitted.read_only, self._dice)
         after = await self._record(scene, entries.TasksAssigned(submitted.id, step.duty, members, due_at, step.result))
         # The performer of an effect is told once the grant is routed to it.
@@ -233,6 +233,10 @@ class Driver:
             if (work := board.work(scene.work.id)).seqs != scene.work.seqs:
                 return None
             board.record(work, event, texts)
+            if isinstance(event, entries.ResultsJudged) and scene.proposal:
+                # The proposal has its outcome by now, so an end that follows needs no new look at it.
+                following = plan.next_step(work, scene.proposal, scene.directory, scene.now, lambda: None)
+                board.record(work, following if isinstance(following, entries.IntentEnded) else None)
             return work
 
         # Whoever has written meanwhile takes the next step, as the commit of this one would.

@@ -35,10 +35,12 @@ ON CONFLICT (id) DO UPDATE SET (parties, waiting, due_at, record)
 _ONE = f"SELECT {NOW}, record FROM intent.intents WHERE id = $1"
 _TEXTS = "SELECT digest, salt, body FROM journal.attachments WHERE seq = ANY($1) AND digest = ANY($2)"
 _WAITING = f"SELECT {NOW}, record FROM intent.intents WHERE due_at IS NOT NULL AND $1 = ANY(waiting) ORDER BY seq"
-_MERITS = """
-SELECT name, coalesce(score, 0.5) * coalesce(weight, 0.5) FROM unnest($2::text[]) AS name
-LEFT JOIN trust.scores ON scores.member = name
-LEFT JOIN trust.affinities ON affinities.member = name AND action = $1
+_MERITS = f"""
+SELECT {NOW}, ARRAY(
+    SELECT (name, coalesce(score, 0.5) * coalesce(weight, 0.5)) FROM unnest($2::text[]) AS name
+    LEFT JOIN trust.scores ON scores.member = name
+    LEFT JOIN trust.affinities ON affinities.member = name AND action = $1
+)
 """
 
 _encode = msgspec.json.Encoder().encode
@@ -139,6 +141,7 @@ async def tasks_for(db: Connection, member: str) -> list[tuple[str, int]]:
     return [(work.id, job.number) for now, work in works for job in work.in_hand(now) if job.member == member]
 
 
-async def merits(db: Connection, action: str, names: Collection[str]) -> dict[str, float]:
+async def merits_now(db: Connection, action: str, names: Collection[str]) -> tuple[dict[str, float], datetime]:
     """Trust, times the recent success at this action."""
-    return {row[0]: row[1] for row in await db.fetch(_MERITS, action, list(names))}
+    [(moment, merits)] = await db.fetch(_MERITS, action, list(names))
+    return dict(merits), moment
