@@ -12,6 +12,7 @@ from ayenay_services.platform.database import Connection
 from ayenay_services.platform.statements import columns
 
 _ENTRIES = "SELECT seq, kind, topic, sealed, body FROM journal.entries"
+_SIZE = "SELECT coalesce(max(seq) + 1, 0) FROM journal.entries"
 _TILES = """
 SELECT level, index, hashes FROM unnest($1::integer[], $2::bigint[]) AS wanted (level, index)
 JOIN ledger.tiles USING (level, index)
@@ -52,12 +53,13 @@ _CONTEXT = f"""
 
 async def size(db: Connection) -> int:
     """How many entries are committed."""
-    return int(await db.fetchval("SELECT coalesce(max(seq) + 1, 0) FROM journal.entries"))
+    return int(await db.fetchval(_SIZE))
 
 
-async def checkpoint(db: Connection) -> tuple[str | None, list[str]]:
-    [(note, handovers)] = await db.fetch("SELECT note, handovers FROM ledger.checkpoint")
-    return note, handovers
+async def checkpoint(db: Connection) -> tuple[str | None, list[str], int]:
+    """Its note and handovers, and the `size` by now."""
+    [(note, handovers, committed)] = await db.fetch(f"SELECT note, handovers, ({_SIZE}) FROM ledger.checkpoint")
+    return note, handovers, committed
 
 
 async def tiles(db: Connection, spans: Iterable[Span]) -> Tiles:

@@ -41,10 +41,10 @@ class Signed:
 
     async def prove(self, db: Connection, seqs: Sequence[int]) -> list[tuple[bytes, ...]]:
         paths = [merkle.inclusion_spans(seq, self.size) for seq in seqs]
-        spans = {span for path in paths for span in path}
+        spans = set().union(*paths)
         tiles = await store.tiles(db, spans)
         hashes = {span: tiles.hash(span) for span in spans}
-        return [tuple(hashes[span] for span in path) for path in paths]
+        return [tuple(map(hashes.__getitem__, path)) for path in paths]
 
 
 class Tree:
@@ -54,17 +54,22 @@ class Tree:
         self._keyring = keyring
 
     async def latest(self, db: Connection) -> Signed | None:
-        note, handovers = await store.checkpoint(db)
-        return None if note is None else Signed(note, handovers, self._keyring.after(handovers))
+        return (await self._standing(db))[0]
+
+    async def _standing(self, db: Connection) -> tuple[Signed | None, int]:
+        """The latest checkpoint, and how many entries are committed."""
+        note, handovers, committed = await store.checkpoint(db)
+        return None if note is None else Signed(note, handovers, self._keyring.after(handovers)), committed
 
     async def covering_all(self, db: Connection) -> Signed:
         """A checkpoint over all that is committed by now."""
-        committed, give_up_at = await store.size(db), time.monotonic() + _CATCH_UP_S
-        while not ((signed := await self.latest(db)) and signed.size >= committed):
+        (signed, committed), give_up_at = await self._standing(db), time.monotonic() + _CATCH_UP_S
+        while not (signed and signed.size >= committed):
             if time.monotonic() > give_up_at:
                 raise Error(Code.BUSY, "the ledger is still catching up with what has been committed")
             if not await self.follower.advance():
                 await asyncio.sleep(0.005)
+            signed = await self.latest(db)
         return signed
 
     async def integrate(self, db: Connection, entries: list[Stored]) -> None:
