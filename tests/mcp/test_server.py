@@ -71,6 +71,9 @@ async def test_a_model_votes_on_what_it_saw_and_reads_no_sealed_vote_or_answer(d
         assert "is in round" in await error_of(birch, "vote", **vote | {"round": 9})
         assert (await call(birch, "vote", **vote, reason="no backup"))["state"] == "rejected"
         assert "> sealed reason" in (await call(birch, "decision", id=asked.id))["summary"]
+        oldest, *_ = [(await bot.propose("db.add", {"n": n})).id for n in range(3)]
+        cut = await call(birch, "inbox", limit=1)
+        assert ([each["id"] for each in cut["ballots"]], cut["more"]) == ([oldest], 2)
 
         await call(birch, "answer", id=other, turn=question["turn"], answer={"text": "Keep it."})
         await cedar.answer(own, None)
