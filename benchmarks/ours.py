@@ -24,14 +24,16 @@ async def approve(_: ayenay.Ballot) -> ayenay.Vote:
     return ayenay.Vote("approve")
 
 
-def connect(stack: Stack, name: str) -> Connecting:
-    return ayenay.connect(stack.endpoints.nats, stack.home.credentials(name))
+def connect(stack: Stack, name: str, **options: Any) -> Connecting:
+    return ayenay.connect(stack.endpoints.nats, stack.home.credentials(name), **options)
 
 
 async def add_member(admin: ayenay.Client, home: Home, name: str, **traits: Any) -> None:
-    credentials = ayenay.Credentials.generate()
-    enrolment = await admin.enrol(name, credentials.keys, **traits)
-    credentials.with_jwt(enrolment.jwt).write(home.creds_file(name))
+    """A home that is kept from an earlier run may have it already."""
+    if not home.creds_file(name).exists():
+        credentials = ayenay.Credentials.generate()
+        enrolment = await admin.enrol(name, credentials.keys, **traits)
+        credentials.with_jwt(enrolment.jwt).write(home.creds_file(name))
 
 
 async def enrol(stack: Stack, voters: tuple[str, ...] = VOTERS) -> None:

@@ -16,13 +16,18 @@ class Sink(Struct):
 
 
 @contextmanager
-def listening() -> Iterator[Sink]:
+def listening(reply: bytes = b"") -> Iterator[Sink]:
+    """`reply` is JSON, and the same to every request."""
+
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             sink.received_bytes += len(self.rfile.read(int(self.headers["Content-Length"])))
             self.send_response(200)
-            self.send_header("Content-Length", "0")
+            if reply:
+                self.send_header("Content-Type", "application/json")
+            self.send_header("Content-Length", str(len(reply)))
             self.end_headers()
+            self.wfile.write(reply)
 
         def log_message(self, *_: object) -> None:
             """Its lines would cut into the table."""

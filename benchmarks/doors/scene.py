@@ -2,27 +2,23 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import ayenay
-from ayenay.client.connecting import Connecting
-from ayenay.client.home import Home
 from ayenay.client.voter import Judge
 from ayenay_services.cli.hook.claims import AGENT
-from ayenay_services.local.servers import HOST
 from ayenay_services.local.stack import Stack
+from benchmarks import ours, sink
 from benchmarks.doors.cases import Case
 from benchmarks.measure import VOTERS
-from benchmarks.ours import approve
 
 PERSON, CHANNEL = "elm", "team"
 WAIT_S = 60
+# `doctor` asks the model.
 _COMPLETION = b'{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"ok"}}]}'
 
 
@@ -44,57 +40,30 @@ class Scene:
         return str(path)
 
 
-def connect(stack: Stack, name: str) -> Connecting:
-    return ayenay.connect(stack.endpoints.nats, stack.home.credentials(name), timeout=WAIT_S)
-
-
-class _Sink(BaseHTTPRequestHandler):
-    """Takes any message, and answers as a model would, for `doctor`."""
-
-    def do_POST(self) -> None:
-        self.rfile.read(int(self.headers["content-length"]))
-        self.send_response(200)
-        self.send_header("content-type", "application/json")
-        self.end_headers()
-        self.wfile.write(_COMPLETION)
-
-    def log_message(self, *_: Any) -> None:
-        """Nothing is logged."""
+connect = partial(ours.connect, timeout=WAIT_S)
 
 
 @contextmanager
 def settings(folder: Path) -> Iterator[Path]:
     """A channel that leads to loopback. Naming a model for the summa keeps the local ones from loading."""
-    with ThreadingHTTPServer((HOST, 0), _Sink) as sink:
-        threading.Thread(target=sink.serve_forever, daemon=True).start()
-        place, file = f"{HOST}:{sink.server_port}", folder / "bench.toml"
-        channel = f'[channels.{CHANNEL}]\nurls = ["json://{place}/"]\n'
-        file.write_text(f'{channel}[consult.model]\nendpoint = "http://{place}/v1"\nmodel = "unused"\n')
-        try:
-            yield file
-        finally:
-            sink.shutdown()
-
-
-async def enrol(admin: ayenay.Client, home: Home, name: str, **traits: Any) -> None:
-    if not home.creds_file(name).exists():
-        credentials = ayenay.Credentials.generate()
-        enrolment = await admin.enrol(name, credentials.keys, **traits)
-        credentials.with_jwt(enrolment.jwt).write(home.creds_file(name))
+    with sink.listening(_COMPLETION) as server:
+        channel, file = f'[channels.{CHANNEL}]\nurls = ["json://{server.address}/"]\n', folder / "bench.toml"
+        file.write_text(f'{channel}[consult.model]\nendpoint = "http://{server.address}/v1"\nmodel = "unused"\n')
+        yield file
 
 
 @asynccontextmanager
 async def staged(
-    stack: Stack, case: Case, judge_of: Callable[[str], Judge] = lambda _: approve
+    stack: Stack, case: Case, judge_of: Callable[[str], Judge] = lambda _: ours.approve
 ) -> AsyncIterator[Scene]:
     """Only the first node answers a question, and the rest decline, so that a summa takes no model."""
     async with AsyncExitStack() as exits:
         admin = await exits.enter_async_context(connect(stack, stack.endpoints.admin))
         await admin.apply_policy(case.policy())
-        await enrol(admin, stack.home, PERSON, kind="human", roles=["admin"], councils=["people"])
-        await enrol(admin, stack.home, AGENT)
+        await ours.add_member(admin, stack.home, PERSON, kind="human", roles=["admin"], councils=["people"])
+        await ours.add_member(admin, stack.home, AGENT)
         for name in case.voters:
-            await enrol(admin, stack.home, name, councils=["default"])
+            await ours.add_member(admin, stack.home, name, councils=["default"])
             voter = await exits.enter_async_context(connect(stack, name))
             answer = _answer if name == VOTERS[0] else _decline
             serving = voter.serve(vote=judge_of(name), answer=answer, perform=_perform, verify=_confirm)
