@@ -80,7 +80,7 @@ async def run_case(stack: Stack, case: Case, wanted: dict[str, list[str]], budge
     async with scene.staged(stack, case) as staged:
         figures = [each async for each in time_features(staged, wanted, prices, budget_ms)]
     say(f"{case.name}: median ms (and times the floor)", bold=True)
-    say("The floor's parts, in ms: " + ", ".join(f"{part} {ms:.2f}" for part, ms in asdict(prices).items()))
+    say("The floor's parts, in ms: " + ", ".join(f"{part} {ms:.3f}" for part, ms in asdict(prices).items()))
     cells = {(f.feature, f.door): f"{f.median_ms:.1f} ({f.median_ms / f.floor_ms:.1f})" for f in figures}
     print_table(["feature", *DOORS], ([name, *(cells.get((name, door), "") for door in DOORS)] for name in wanted))
     say()

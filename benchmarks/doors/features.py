@@ -147,6 +147,10 @@ def _consulting(case: Case) -> Needs:
     return Needs(trips=1.5 + 1.5 * nodes, commits=3, passed=1 + nodes, stored=1)
 
 
+def _showing(case: Case, decisions: int = 1) -> Needs:
+    return _READING + Needs(passed=decisions, listed=decisions * len(case.voters))
+
+
 _CLAIMING = Needs(trips=2, commits=2, passed=1)
 _READING = Needs(trips=1, reads=1)
 _ALL: tuple[Axis, ...] = ("council", "args", "rules")
@@ -157,9 +161,9 @@ FEATURES = {
     # A tool call: the decision, the claim and the outcome.
     "guard": Feature(_decided("succeeded"), lambda case: _deciding(case) + _CLAIMING, _ALL),
     "vote": Feature(_vote, lambda _: _READING + Needs(trips=1, signed=1, checked=1, commits=1, passed=1), ("args",)),
-    "show": Feature(_show, lambda _: _READING + Needs(passed=1), _ALL, reads=True),
+    "show": Feature(_show, _showing, _ALL, reads=True),
     "inbox": Feature(_inbox, lambda _: _READING + Needs(passed=_BALLOTS), ("args",), reads=True),
-    "log": Feature(_log, lambda case: _READING + Needs(passed=_rows(case)), _ALL, reads=True),
+    "log": Feature(_log, lambda case: _showing(case, _rows(case)), _ALL, reads=True),
     "apply": Feature(_apply, lambda _: Needs(trips=1, commits=1, policies=1), ("rules", "council")),
     "explain": Feature(_explain, lambda _: _READING + Needs(passed=1), _ALL, reads=True),
     "receipt": Feature(

@@ -5,6 +5,7 @@ import statistics
 import time
 import tomllib
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Any
 
@@ -16,8 +17,12 @@ from nacl.signing import SigningKey
 
 from ayenay.client.broker import Broker
 from ayenay.core.signing import is_signed
+from ayenay.wire.quorum import VoteView
+from ayenay.wire.words import Choice
 from benchmarks.doors.cases import Case
 from benchmarks.processes import BASELINE
+
+_VOTE, _VOTES = VoteView("ash", Choice.APPROVE, None, None, 1, False, datetime.now(UTC)), 1000
 
 
 class Needs(Struct, frozen=True):
@@ -34,6 +39,8 @@ class Needs(Struct, frozen=True):
     passed: float = 0
     # What the arguments add to a commit.
     stored: float = 0
+    # A vote is read from Postgres, goes one way by the broker, and is parsed.
+    listed: float = 0
     # The policy's text is parsed as TOML.
     policies: float = 0
     # One starts, and only imports nats, msgspec and nacl.
@@ -75,17 +82,26 @@ async def prices(case: Case, broker_url: str, postgres_url: str) -> Needs:
         broker.send("echo", data, "echoed")
         await replies.get()
 
-    insert = "INSERT INTO bare (body) VALUES ($1)"
+    insert, select = "INSERT INTO bare (body) VALUES ($1)", "SELECT body FROM bare WHERE seq = $1"
     trip_ms, commit_ms = await _median_ms(lambda: echo(b"{}")), await _median_ms(lambda: db.execute(insert, b"{}"))
-    one_way_ms = max(0, await _median_ms(lambda: echo(args)) - trip_ms) / 2
+    read_ms = await _median_ms(lambda: db.fetch(select, 1))
+
+    async def one_way_ms(data: bytes) -> float:
+        return max(0, await _median_ms(lambda: echo(data)) - trip_ms) / 2
+
+    votes = msgspec.json.encode([_VOTE] * _VOTES)
+    row = await db.fetchval(f"{insert} RETURNING seq", votes)
+    votes_ms = max(0, await _median_ms(lambda: db.fetch(select, row)) - read_ms) + await one_way_ms(votes)
+    votes_ms += await _median_ms(lambda: msgspec.json.decode(votes, type=list[VoteView]))
     found = Needs(
         trips=trip_ms,
         signed=await _median_ms(lambda: key.sign(statement)),
         checked=await _median_ms(lambda: is_signed(bytes(key.verify_key), statement, signature)),
         commits=commit_ms,
-        reads=await _median_ms(lambda: db.fetch("SELECT body FROM bare WHERE seq = $1", 1)),
-        passed=one_way_ms + await _median_ms(lambda: (sha256(args).digest(), msgspec.json.decode(args))),
+        reads=read_ms,
+        passed=await one_way_ms(args) + await _median_ms(lambda: (sha256(args).digest(), msgspec.json.decode(args))),
         stored=max(0, await _median_ms(lambda: db.execute(insert, args), 9) - commit_ms),
+        listed=votes_ms / _VOTES,
         policies=await _median_ms(lambda: tomllib.loads(policy), 5),
         processes=await _median_ms(_import, 5),
     )

@@ -144,6 +144,10 @@ class _Host(Door):
 class Mcp(_Host):
     """No tool waits, so it looks again at once."""
 
+    def adds(self, feature: str, needs: Needs) -> Needs:
+        """Its inbox holds questions too."""
+        return super().adds(feature, needs) + (Needs(trips=1, reads=1) if feature == "inbox" else Needs())
+
     async def decide(self, args: Args) -> object:
         told = await self._tool("propose", action=VOTED, args=args)
         while told["decision"]["state"] == "pending":

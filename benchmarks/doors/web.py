@@ -93,6 +93,11 @@ class Http(_Web):
 
 
 class Console(_Web):
+    def adds(self, feature: str, needs: Needs) -> Needs:
+        """A decision's page has its timeline too, and the inbox has six more lists, three of them other services'."""
+        more = {"show": Needs(trips=1, reads=1), "inbox": Needs(trips=3, reads=6)}
+        return super().adds(feature, needs) + more.get(feature, Needs())
+
     async def open(self) -> Self:
         scene = self.scene
         async with Visitor(scene.stack.endpoints.http) as visitor:
