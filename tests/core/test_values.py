@@ -1,6 +1,7 @@
 """Arguments keep their value, or are refused."""
 
 import json
+import random
 from decimal import Decimal
 
 import pytest
@@ -109,3 +110,12 @@ def test_brackets_and_quotes_within_strings_do_not_count_toward_the_depth(texts)
     else:
         with refused("too_deep"):
             sent(value)
+
+
+def test_no_number_loses_a_digit_around_the_length_that_a_float_can_hold():
+    pick = random.Random(15)
+    for _ in range(5000):
+        digits = str(pick.randrange(10 ** pick.randint(13, 18))).zfill(13)
+        point = pick.randint(1, len(digits) - 1)
+        text = f"{pick.choice(['', '-'])}{int(digits[:point])}.{digits[point:]}"
+        assert values.exact(values.decode(text)) == Decimal(text)

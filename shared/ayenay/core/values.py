@@ -24,6 +24,9 @@ _PACKED_NON_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0-\xff]")
 def exact_float(text: str) -> float | Decimal:
     """A float where that loses nothing, and otherwise a Decimal."""
     number = float(text)
+    # A float keeps any 15 digits.
+    if len(text) <= 16 and "e" not in text and "E" not in text:
+        return number
     return number if repr(number) == text or Decimal(repr(number)) == Decimal(text) else Decimal(text)
 
 
