@@ -1,4 +1,4 @@
-"""Every bound that a user can meet. The README lists them."""
+"""Every bound that a user can meet."""
 
 from ayenay.wire.errors import Code, Error
 

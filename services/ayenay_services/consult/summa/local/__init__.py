@@ -1,4 +1,4 @@
-"""Finds topics with two small models, which run in a child process so that they weigh on no service."""
+"""Finds topics with three small models, which run in a child process so that they weigh on no service."""
 
 import asyncio
 import os
