@@ -6,7 +6,8 @@ memory, and one write. A caller hears nothing until its batch has committed.
 A batch numbers its entries on from the last that it read, so if anyone has written since, the primary
 key refuses the whole write. Numbers therefore have no gaps and commit in order, and no rule has acted on
 a stale row. A journal that loses such a race takes the lock before it reads, for a while, so that
-replicas take turns. One that has the ledger to itself saves those two round trips.
+replicas take turns. One that has the ledger to itself saves those two round trips, and with
+`foresight` most reads too.
 """
 
 import asyncio
@@ -27,7 +28,8 @@ from ayenay_services.platform.batch import VIA, Batch
 from ayenay_services.platform.bodies import UNFORESEEN
 from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
-from ayenay_services.platform.migrations import APPLIED, LOCK, refuse_newer
+from ayenay_services.platform.foresight import HEAD, Foresight, Head, Memory
+from ayenay_services.platform.migrations import LOCK, refuse_newer
 from ayenay_services.platform.statements import Piece
 
 log = structlog.get_logger()
@@ -36,16 +38,12 @@ _BATCH_WANTS = 128
 _BATCH_COMMANDS = 384
 _TAKE_TURNS_S = 1.0
 _QUICK_READ_S = 0.02
+# The votes on one proposal tend to arrive together, and take this many turns of the loop from the socket to the queue.
+_GATHERING_TURNS = 3
 
 # The ledger's time never runs backwards, even if the database's clock is set back.
 NOW = "greatest(clock_timestamp(), (SELECT at FROM journal.entries ORDER BY seq DESC LIMIT 1))"
-_HEAD: list[Piece] = [
-    ("(SELECT coalesce(max(seq) + 1, 0) FROM journal.entries)", ()),
-    (NOW, ()),
-    ("(SELECT seq FROM journal.revision)", ()),
-    (f"({APPLIED})", ()),
-]
-_LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError)
+_LOST_RACE = (asyncpg.UniqueViolationError, asyncpg.DeadlockDetectedError, asyncpg.SerializationError)
 
 Want = TypeVar("Want", bound=Hashable)
 State = TypeVar("State")
@@ -107,11 +105,13 @@ class Journal(Generic[Want, State]):
         directories: Directories,
         store: Store[Want, State],
         committed: Callable[[State], None] | None = None,
+        memory: Memory[Want, State] | None = None,
     ) -> None:
         self._database = database
         self._directories = directories
         self._store = store
         self._committed = committed
+        self._foresight = Foresight(memory) if memory else None
         self._queue = _Queue()
         self._writer: asyncio.Task[None] | None = None
         self._take_turns_until = 0.0
@@ -132,15 +132,39 @@ class Journal(Generic[Want, State]):
 
     async def _drain(self) -> None:
         while self._queue.by_want:
+            for _ in range(_GATHERING_TURNS):
+                await asyncio.sleep(0)
             commands = self._queue.take(list(itertools.islice(self._queue.by_want, _BATCH_WANTS)), _BATCH_COMMANDS)
             try:
                 async with self._database.connection() as db:
-                    results = await self._commit(db, commands)
-                    _answer_all(commands, results)
+                    results = await self._commit_unread(db, commands) or await self._commit(db, commands)
+                    # After `committed`, since others wait for what that sends, and nobody's work waits for a reply.
+                    asyncio.get_running_loop().call_soon(_answer_all, commands, results)
             except _Again:
                 self._queue.put_back([each for each in commands if not each.answer.done()])
             except Exception as error:
                 _answer_all(commands, [_fault(error)] * len(commands))
+
+    async def _commit_unread(self, db: Connection, commands: list[_Command]) -> list[Any] | None:
+        """None if the commands need a read after all."""
+        if not self._foresight or time.monotonic() < self._take_turns_until:
+            return None
+        wants, directories = [command.want for command in commands], self._directories
+        if not (foreseen := self._foresight.guess(wants, directories.latest, directories.revision)):
+            return None
+        batch, guess = foreseen
+        state = self._store.state(batch, guess.loaded)
+        results = [_run(command, state, batch) for command in commands]
+        # Only a write shows that the guess was right.
+        if not batch.entries:
+            return None
+        try:
+            await self._write(db, batch, state, guess.conditions)
+        except _LOST_RACE:
+            self._foresight.note_miss()
+            return None
+        self._have_committed(batch, state)
+        return results
 
     async def _commit(self, db: Connection, commands: list[_Command]) -> list[Any]:
         taking_turns = time.monotonic() < self._take_turns_until
@@ -161,8 +185,7 @@ class Journal(Generic[Want, State]):
             del commands[early:], results[early:]
         try:
             if batch.entries:
-                sql, values = statements.write([*batch.to_save(), *self._store.to_save(state)], LOCK)
-                await db.execute(sql, *values)
+                await self._write(db, batch, state)
         except _LOST_RACE as error:
             if not taking_turns:
                 self._take_turns_until = time.monotonic() + _TAKE_TURNS_S
@@ -172,20 +195,33 @@ class Journal(Generic[Want, State]):
             raise
         if taking_turns:
             await db.execute("COMMIT")
-        if batch.entries and self._committed:
-            asyncio.get_running_loop().call_soon(self._committed, state)
+        if batch.entries:
+            self._have_committed(batch, state)
         return results
 
     async def _read(self, db: Connection, wants: list[Want]) -> tuple[Batch, Sequence[Any]]:
         while True:
-            directory, known = self._directories.latest, self._directories.revision
-            sql, values = statements.select([*_HEAD, *self._store.to_load(wants, directory)])
-            [(seq, now, revision, schema, *loaded)] = await db.fetch(sql, *values)
+            directory, known, asked_at = self._directories.latest, self._directories.revision, time.monotonic()
+            sql, values = statements.select([*HEAD, *self._store.to_load(wants, directory)])
+            [row] = await db.fetch(sql, *values)
+            head = Head(*row[: len(HEAD)])
             # The caller tries again, and finds a replica of the newer release.
-            refuse_newer(schema, Code.UNAVAILABLE)
-            if revision == known:
-                return Batch(seq, now, directory), loaded
+            refuse_newer(head.schema, Code.UNAVAILABLE)
+            if self._foresight:
+                self._foresight.note_read(head, time.monotonic() - asked_at < _QUICK_READ_S)
+            if head.revision == known:
+                return head.batch(directory), row[len(HEAD) :]
             await self._directories.reload(db)
+
+    async def _write(self, db: Connection, batch: Batch, state: State, conditions: Sequence[Piece] = ()) -> None:
+        sql, values = statements.write([*batch.to_save(), *self._store.to_save(state)], LOCK, conditions)
+        await db.execute(sql, *values)
+
+    def _have_committed(self, batch: Batch, state: State) -> None:
+        if self._foresight:
+            self._foresight.note_commit(batch, state)
+        if self._committed:
+            asyncio.get_running_loop().call_soon(self._committed, state)
 
 
 def _run(command: _Command, state: Any, batch: Batch) -> Any:

@@ -25,6 +25,7 @@ from ayenay_services.platform.database import Connection, Database
 from ayenay_services.platform.directories import Directories
 from ayenay_services.platform.discovery import Discovery
 from ayenay_services.platform.follower import Follower, React
+from ayenay_services.platform.foresight import Memory
 from ayenay_services.platform.identity import Identity, database_role
 from ayenay_services.platform.inspection import Inspector
 from ayenay_services.platform.journal import Journal, Result, State, Store, Want
@@ -92,14 +93,17 @@ class Runtime:
         return Identity.read(Path(self.settings.secrets or ""), self._service)
 
     def journal(
-        self, store: Store[Want, State], committed: Callable[[State], None] | None = None
+        self,
+        store: Store[Want, State],
+        committed: Callable[[State], None] | None = None,
+        memory: Memory[Want, State] | None = None,
     ) -> Journal[Want, State]:
         def stir(state: State) -> None:
             self.activity.stir()
             if committed:
                 committed(state)
 
-        return (_TracedJournal if tracing.enabled() else Journal)(self._writes, self._directories, store, stir)
+        return (_TracedJournal if tracing.enabled() else Journal)(self._writes, self._directories, store, stir, memory)
 
     @asynccontextmanager
     async def reading(self, member: str | None = None) -> AsyncIterator[tuple[Connection, Directory]]:

@@ -8,6 +8,8 @@ from typing import Any
 # Some SQL, and its parameters, which it counts from $1.
 Piece = tuple[str, Sequence[Any]]
 
+_UNLESS = " WHERE CASE WHEN {} THEN true ELSE journal.out_of_date() END"
+
 
 def columns(rows: Iterable[Sequence[Any]]) -> list[Sequence[Any]]:
     """Rows turned into one array for each column, as `unnest` takes them. With no rows there are none."""
@@ -24,10 +26,13 @@ def select(pieces: Sequence[Piece]) -> Piece:
     return _select(tuple((sql, len(values)) for sql, values in pieces)), _values(pieces)
 
 
-def write(pieces: Iterable[Piece], main: str) -> Piece:
-    """Each piece writes to a table of its own. One with no parameters has no rows to write, and is left out."""
-    pieces = [piece for piece in pieces if piece[1]]
-    return _write(tuple((sql, len(values)) for sql, values in pieces), main), _values(pieces)
+def write(pieces: Iterable[Piece], main: str, conditions: Sequence[Piece] = ()) -> Piece:
+    """Each piece writes to a table of its own. One with no parameters has no rows to write, and is left out.
+
+    It fails as a whole unless the conditions hold, of the tables as they were before it.
+    """
+    pieces = [*(piece for piece in pieces if piece[1]), *conditions]
+    return _write(tuple((sql, len(values)) for sql, values in pieces), main, len(conditions)), _values(pieces)
 
 
 @lru_cache(maxsize=256)
@@ -36,8 +41,10 @@ def _select(shapes: tuple[tuple[str, int], ...]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _write(shapes: tuple[tuple[str, int], ...], main: str) -> str:
-    return f"WITH {', '.join(f'write{n} AS ({sql})' for n, sql in enumerate(_renumbered(shapes)))} {main}"
+def _write(shapes: tuple[tuple[str, int], ...], main: str, condition_count: int) -> str:
+    texts, count = _renumbered(shapes), len(shapes) - condition_count
+    where = _UNLESS.format(" AND ".join(texts[count:])) if condition_count else ""
+    return f"WITH {', '.join(f'write{n} AS ({sql})' for n, sql in enumerate(texts[:count]))} {main}{where}"
 
 
 def _renumbered(shapes: tuple[tuple[str, int], ...]) -> list[str]:

@@ -62,6 +62,7 @@ class Announcer:
         for case in decided:
             verdict, topic = views.verdict(case, docket.directory, reasons), f"{VERDICT_TOPIC}.{case.proposal.id}"
             await self._bus.push(case.proposal.opened.proposer, topic, encode(verdict) if verdict else b"")
+        self._bus.link.nats.write()
 
     async def _read(self, voting: list[Case], decided: list[Case]) -> tuple[list[BallotPaper], Texts]:
         seqs = [seq for case in decided for seq in case.reason_seqs()]

@@ -1,5 +1,6 @@
 """What quorum's features share: the journal, and the way from a member's request to its case."""
 
+import asyncio
 from collections.abc import Callable
 
 from ayenay.core.names import INTENT, WHOLE_ID
@@ -13,6 +14,7 @@ from ayenay_services.quorum import queries, views
 from ayenay_services.quorum.announcer import Announcer
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.docket import Docket
+from ayenay_services.quorum.memory import QuorumMemory
 from ayenay_services.quorum.store import QuorumStore
 
 
@@ -20,9 +22,11 @@ class Desk:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.redactor = Redactor(runtime.identity.wall_key)
-        self.journal = runtime.journal(QuorumStore(), Announcer(runtime).committed)
+        self.journal = runtime.journal(QuorumStore(), Announcer(runtime).committed, QuorumMemory())
 
     async def whole_id(self, sender: str, prefix: str) -> str:
+        if WHOLE_ID.fullmatch(prefix):
+            return prefix
         async with self.runtime.reading(sender) as (db, _):
             return (await queries.find(db, prefix)).proposal.id
 
@@ -30,8 +34,12 @@ class Desk:
         self, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None], texts: Texts | None = None
     ) -> Standing:
         """Apply a rule to one case, for a member in good standing, and commit what it gives."""
-        if not WHOLE_ID.fullmatch(id):
-            id = await self.whole_id(sender, id)
+        return await self.submit(sender, await self.whole_id(sender, id), rule, texts)
+
+    def submit(
+        self, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None], texts: Texts | None = None
+    ) -> asyncio.Future[Standing]:
+        """The same for a whole id, without waiting."""
 
         def step(docket: Docket) -> Standing:
             if sender != INTENT:
@@ -39,7 +47,7 @@ class Desk:
             case = docket.case(id)
             return views.standing(docket.record(case, rule(case, docket), texts))
 
-        return await self.journal.submit(id, step)
+        return self.journal.submit(id, step)
 
     async def command_from(
         self, service: str, sender: str, id: str, rule: Callable[[Case, Docket], AnyEvent | None]

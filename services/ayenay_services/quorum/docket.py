@@ -63,7 +63,9 @@ class Docket:
         self.voters: set[str] = set()
         self.conditions: dict[str, tuple[int, BudgetExtended | FreezeSet]] = {}
         self.undecided_change: Counter[str] = Counter()
-        self._undecided = undecided
+        self.undecided_before = undecided
+        # Those that have changed, as they are stored.
+        self.records: dict[str, bytes] = {}
         self._cases = precedents.cases
         self._earlier: dict[str | bytes, Case] = {}
         for case in cases:
@@ -85,7 +87,7 @@ class Docket:
         return case if case and self._catch_up(case).proposal.live else None
 
     def undecided(self, proposer: str) -> int:
-        return self._undecided.get(proposer, 0) + self.undecided_change[proposer]
+        return self.undecided_before.get(proposer, 0) + self.undecided_change[proposer]
 
     def open(self, event: ProposalOpened, texts: Texts, arrival: Arrival, trace: str | None) -> Case:
         entry, body = self.batch.append(event, texts)

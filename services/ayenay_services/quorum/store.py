@@ -8,6 +8,7 @@ import msgspec
 from ayenay.core.directory import Directory
 from ayenay.wire.words import Choice
 from ayenay_services.platform.batch import Batch
+from ayenay_services.platform.foresight import Guess
 from ayenay_services.platform.statements import Piece, columns, whole_rows
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded import store as degraded
@@ -36,6 +37,12 @@ ARRAY(
         ORDER BY failed_at DESC LIMIT 16
     ) AS latest
 )
+"""
+# That `_EARLIER`, `_SILENT` and `_FAILED` would all be empty, which is quicker to ask in this way.
+_ALL_NEW = """
+NOT EXISTS (SELECT FROM quorum.proposals WHERE key = ANY($1) OR identity = ANY($2))
+AND NOT EXISTS (SELECT FROM health.reach WHERE silent <> '{}')
+AND NOT EXISTS (SELECT FROM quorum.objections WHERE fingerprint = ANY($3) AND failed_at IS NOT NULL)
 """
 _NOTHING: Piece = ("NULL", ())
 
@@ -68,32 +75,34 @@ INSERT INTO quorum.work SELECT unnest($1::text[]), $2 ON CONFLICT (member) DO UP
 
 class QuorumStore:
     def to_load(self, wants: list[Want], directory: Directory) -> list[Piece]:
-        ids = list({want for want in wants if isinstance(want, str)})
-        arrivals = [want for want in wants if isinstance(want, Arrival)]
-        ids += [arrival.amends for arrival in arrivals if arrival.amends]
-        keys = [arrival.key for arrival in arrivals]
-        pieces = [(_BY_ID, [ids]) if ids else _NOTHING, _NOTHING, _NOTHING, _NOTHING, _NOTHING]
+        ids, arrivals = sort_out(wants)
+        keys, identities, fingerprints = _names(arrivals)
+        pieces = [(_BY_ID, [ids]) if ids else _NOTHING, *[_NOTHING] * 5]
         if arrivals:
-            identities = [arrival.identity for arrival in arrivals if arrival.joins]
-            proposers = list({arrival.proposer for arrival in arrivals})
-            failed = _FAILED, [list({arrival.fingerprint for arrival in arrivals})]
-            pieces[1:] = (_EARLIER, [keys, identities]), (_UNDECIDED, [proposers]), (_SILENT, ()), failed
-        pieces.insert(0, (_WEIGHTS, ()) if arrivals and directory.rulebook.needs_earned_weights else _NOTHING)
+            pieces[1:] = (
+                (_UNDECIDED, [list({arrival.proposer for arrival in arrivals})]),
+                (_WEIGHTS, ()) if directory.rulebook.needs_earned_weights else _NOTHING,
+                (_EARLIER, [keys, identities]),
+                (_SILENT, ()),
+                (_FAILED, [fingerprints]),
+            )
         if any(map(directory.degraded, directory.modes)):
-            pieces += degraded.to_load(ids, keys, [arrival.fingerprint for arrival in arrivals])
+            pieces += degraded.to_load(ids, keys, fingerprints)
         return pieces
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Docket:
-        weights, by_id, earlier, undecided, silent, *precedents = (each or () for each in loaded)
+        by_id, undecided, weights, earlier, silent, *precedents = (each or () for each in loaded)
         cases = map(decode_case, (*by_id, *earlier))
         return Docket(batch, cases, dict(undecided), dict(silent), Precedents(*precedents), weights)
 
     def to_save(self, state: Docket) -> list[Piece]:
-        changed = [_row(case) for id, case in state.changed.items() if id not in state.opened]
+        state.records = {id: _encode_case(case) for id, case in state.changed.items()}
+        rows = {id: _row(case, state.records[id]) for id, case in state.changed.items()}
+        opened = whole_rows(map(rows.pop, state.opened))
         dissent = columns(filter(None, map(_dissent, state.changed.values())))
         return [
-            (_INSERT, whole_rows(_row(state.changed[id]) for id in state.opened)),
-            (_UPDATE, [changed, [row[0] for row in changed]] if changed else ()),
+            (_INSERT, opened),
+            (_UPDATE, [list(rows.values()), list(rows)] if rows else ()),
             (_COUNT, columns(change for change in state.undecided_change.items() if change[1])),
             (_WORK, [list(state.voters), state.batch.now] if state.voters else ()),
             (_DISSENT, dissent),
@@ -102,7 +111,24 @@ class QuorumStore:
         ]
 
 
-def _row(case: Case) -> tuple[Any, ...]:
+def sort_out(wants: list[Want]) -> tuple[list[str], list[Arrival]]:
+    """The ids of the cases that are wanted, and the new proposals."""
+    arrivals = [want for want in wants if isinstance(want, Arrival)]
+    ids = {want for want in wants if isinstance(want, str)}
+    return list(ids.union(arrival.amends for arrival in arrivals if arrival.amends)), arrivals
+
+
+def guess(records: list[bytes], undecided: dict[str, int], arrivals: list[Arrival]) -> Guess:
+    """What `to_load` gives if no council is degraded and no rule needs weights, and if the rest is empty."""
+    return Guess([records, undecided, (), (), (), ()], [(_ALL_NEW, _names(arrivals))] if arrivals else [])
+
+
+def _names(arrivals: list[Arrival]) -> tuple[list[str], list[bytes], list[str]]:
+    keys, identities = [each.key for each in arrivals], [each.identity for each in arrivals if each.joins]
+    return keys, identities, list({each.fingerprint for each in arrivals})
+
+
+def _row(case: Case, record: bytes) -> tuple[Any, ...]:
     proposal, opened = case.proposal, case.proposal.opened
     return (
         opened.id,
@@ -118,7 +144,7 @@ def _row(case: Case) -> tuple[Any, ...]:
         proposal.sealed_since,
         list(case.asked()),
         case.identity,
-        _encode_case(case),
+        record,
     )
 
 

@@ -66,9 +66,10 @@ class Broker(nats.aio.client.Client):
         self._pending_data_size += len(command)
         if not self._writing:
             self._writing = True
-            asyncio.get_running_loop().call_soon(self._write)
+            asyncio.get_running_loop().call_soon(self.write)
 
-    def _write(self) -> None:
+    def write(self) -> None:
+        """Write what has been sent so far, without waiting for the end of the turn."""
         self._writing = False
         if self._pending and self.is_connected and self._transport:
             commands, self._pending, self._pending_data_size = self._pending, [], 0
