@@ -24,7 +24,7 @@ from benchmarks.measure import arguments
 
 WORST_RATIO = 3.0
 FLOODS = (
-    *("reads", "raw_reads", "proposals", "raw_proposals", "raw_votes", "http_proposals"),
+    *("reads", "raw_reads", "proposals", "raw_proposals", "raw_votes", "raw_votes_together", "http_proposals"),
     *("never_reads", "large_proposals", "raw_large_proposals"),
 )
 OPEN = "left_open"

@@ -18,6 +18,7 @@ from ayenay.client.ballots import BallotRef
 from ayenay.client.home import Home
 from ayenay.core import limits
 from ayenay.wire import subjects
+from ayenay.wire.quorum import VOTES_AT_ONCE, CastVote, CastVotes
 from ayenay_services.platform.identity import Identity
 from benchmarks import http
 from benchmarks.measure import arguments
@@ -62,10 +63,12 @@ class Noise:
         await self._publish(RAW_LARGE_PER_S, "quorum.propose", lambda n: {"action": "db.migrate", "args": large(n)})
 
     async def raw_votes(self) -> None:
-        """Each is well signed, so it is refused only in the journal."""
-        vote = BallotRef("0" * 20, Identity.read(self._home.secrets, "quorum").deployment, "0" * 64, 1)
-        signed = vote.sign(ayenay.Vote("approve", _LINE), self._me.link.credentials)
-        await self._publish(RAW_PER_S, "quorum.vote", lambda _: signed)
+        vote = self._vote()
+        await self._publish(RAW_PER_S, "quorum.vote", lambda _: vote)
+
+    async def raw_votes_together(self) -> None:
+        votes = CastVotes([self._vote()] * VOTES_AT_ONCE)
+        await self._publish(RAW_PER_S // VOTES_AT_ONCE, "quorum.votes", lambda _: votes)
 
     async def never_reads(self) -> None:
         """It is sent every event, its ballots and full pages of the log. It connects again when it is cut off."""
@@ -83,6 +86,11 @@ class Noise:
     async def http_proposals(self) -> None:
         member = await self._over_http()
         await self._keep_asking(lambda number: member.propose("db.migrate", arguments(number), wait=0))
+
+    def _vote(self) -> CastVote:
+        """It is well signed, so it is refused only in the journal."""
+        ballot = BallotRef("0" * 20, Identity.read(self._home.secrets, "quorum").deployment, "0" * 64, 1)
+        return ballot.sign(ayenay.Vote("approve", _LINE), self._me.link.credentials)
 
     async def _over_http(self) -> http.Member:
         return http.Member(str(self._home.endpoints().http), (await self._me.create_token())[0], self._exits)

@@ -6,6 +6,7 @@ import socket
 import threading
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 from redis.asyncio import Redis
@@ -13,6 +14,7 @@ from redis.asyncio import Redis
 from ayenay.client import link
 from ayenay.core import limits
 from ayenay.wire import subjects
+from ayenay.wire.quorum import CastVote, CastVotes
 from ayenay_services.local.catalog import SERVICES
 from ayenay_services.platform import rates
 from ayenay_services.quorum.proposals import rules
@@ -49,6 +51,15 @@ async def go_over_the_rate(deployment, clock):
 
 async def test_a_member_over_the_rate_is_refused_alone_and_for_that_second(deployment, clock):
     await go_over_the_rate(deployment, clock)
+
+
+async def test_the_shortest_votes_in_one_request_each_count_toward_the_rate(deployment, clock):
+    ash = await RawMember.connect(deployment, (await deployment.member("ash")).name)
+    vote = CastVote("0000", "0" * 64, 1, "reject", bytes(32), bytes(64))
+    half = msgspec.json.encode(CastVotes([vote] * (RATE // 2)))
+
+    assert [await ash.ask("quorum.votes", half) for _ in range(2)] == [list(range(RATE // 2))] * 2
+    assert (await ash.ask("quorum.inbox"))["error"]["code"] == "busy"
 
 
 async def test_without_redis_requests_work_and_the_rate_still_holds(home, clock):

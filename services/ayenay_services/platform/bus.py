@@ -20,6 +20,7 @@ from ayenay.core import limits
 from ayenay.core.names import GATEWAY, NAME, suggestion
 from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error
+from ayenay.wire.quorum import VOTES_AT_ONCE, CastVotes
 from ayenay.wire.request import Request
 from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.bodies import UNFORESEEN, encode, read_body, refusal_body
@@ -42,7 +43,7 @@ _BACKED_UP_S = 0.002
 # Any request is a sign of life, which the health service hears of this often at most.
 _TELL_EVERY_S = 0.5
 # Everyone can see who is reachable, and must not see who has voted. A vote counts as signed work instead.
-_UNTOLD = frozenset({"quorum.ballot", "quorum.vote", "quorum.show"})
+_UNTOLD = frozenset({"quorum.ballot", "quorum.vote", "quorum.votes", "quorum.show"})
 # These come as members work through a sealed round, so a count of them would tell how it stands.
 _UNCOUNTED = _UNTOLD | {
     *("quorum.inbox", "quorum.failure"),
@@ -52,7 +53,9 @@ _UNCOUNTED = _UNTOLD | {
 # A client sends these by itself, now and then, so they do not show that its member is waiting for anything.
 _ROUTINE = _UNCOUNTED | {"quorum.undos", "quorum.renew", "ledger.events", "health.status"}
 # A vote is work that others have asked for, and a message waits for a model, so a rest would only hold these up.
-_UNPACED = frozenset({"quorum.vote", "tone.send", "tone.review"})
+_UNPACED = frozenset({"quorum.vote", "quorum.votes", "tone.send", "tone.review"})
+# No vote is shorter, so a request of several counts as that many before any of it is read.
+_VOTE_BYTES = 256
 # Any other code is a refusal, which is the service working as it should.
 _FAULTS = (Code.INTERNAL, Code.UNAVAILABLE, Code.BUSY)
 
@@ -188,12 +191,13 @@ class Bus:
     def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
         if not (origin := self._origins.get(subject) or self._read_subject(subject)):
             return
-        sender, lane, weight = origin.sender, origin.lane, REQUEST_WEIGHT + len(data)
+        count = min(len(data) // _VOTE_BYTES or 1, VOTES_AT_ONCE) if origin.verb == CastVotes.verb else 1
+        sender, lane, weight = origin.sender, origin.lane, count * REQUEST_WEIGHT + len(data)
         if origin.verb not in _UNTOLD and (now := self._loop.time()) >= self._tell_at.get(sender, 0):
             self._tell_at[sender] = now + _TELL_EVERY_S
             self.spawn(self.publish(subjects.SEEN, sender.encode()))
         try:
-            self._admit(origin, inbox, len(data), headers, weight)
+            self._admit(origin, inbox, len(data), headers, weight, count)
         except Error as error:
             self._refuse(origin, inbox, error)
             return
@@ -205,7 +209,7 @@ class Bus:
             self.company.note_request(sender)
         self.spawn(self._serve(origin, inbox, data, headers, weight))
 
-    def _admit(self, origin: _Origin, inbox: str, size: int, headers: Headers, weight: int) -> None:
+    def _admit(self, origin: _Origin, inbox: str, size: int, headers: Headers, weight: int, count: int) -> None:
         """No byte of the body is read for a refusal."""
         # The broker does not check a reply subject, so a member could have us publish as another.
         if not _is_under(origin.replies, inbox):
@@ -218,7 +222,7 @@ class Bus:
             form = f"a NATS/1.0 block in UTF-8, of at most {limits.HEADER_BYTES // limits.KIB} KiB"
             raise Error(Code.MALFORMED, f"the request's headers must be {form}")
         limits.check_size("the request", size, limits.REQUEST_BYTES)
-        self._rates.admit(origin.sender)
+        self._rates.admit(origin.sender, count)
         # However much others have sent, there is room for a member that has little in hand.
         held = origin.lane.weight
         if held >= LITTLE and (held + weight > _MEMBER_WEIGHT or self._weight + weight > _TOTAL_WEIGHT):
@@ -261,7 +265,7 @@ class Bus:
             await (self.publish(inbox, reply) if fits else self._reply_in_parts(inbox, reply))
         finally:
             self._weight -= weight
-            origin.lane.leave(weight, len(reply))
+            origin.lane.leave(weight, len(data) + len(reply))
 
     def _span(self, verb: str, via: bool, parent: str) -> AbstractContextManager[Any]:
         """The subject names the sender, who may be a voter, so only its template is given."""

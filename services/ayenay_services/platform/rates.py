@@ -26,12 +26,12 @@ class Rates:
         self._unshared: Counter[str] = Counter()
         self._counted = asyncio.Event()
 
-    def admit(self, member: str) -> None:
+    def admit(self, member: str, count: int = 1) -> None:
         if (second := int(time.time())) != self._second:
             self._second, self._shared, self._unshared = second, Counter(), Counter()
-        if self._shared[member] + self._unshared[member] >= limits.REQUESTS_PER_S:
+        if self._shared[member] + self._unshared[member] + count > limits.REQUESTS_PER_S:
             raise Error(Code.BUSY, f"{member} is over the limit of {limits.REQUESTS_PER_S:,} requests a second")
-        self._unshared[member] += 1
+        self._unshared[member] += count
         self._counted.set()
 
     async def until_due(self) -> None:

@@ -104,11 +104,12 @@ class Lane:
             self._taking_turns = True
             self._spawn(self._take_turns())
 
-    def leave(self, weight: int, reply_bytes: int = 0) -> None:
+    def leave(self, weight: int, carried_bytes: int = 0) -> None:
+        """`carried_bytes` is the size of the request and its reply, if it was served."""
         self.weight -= weight
         self._started -= weight
         if self._taking_turns:
-            self._carried_bytes += reply_bytes and reply_bytes + weight - REQUEST_WEIGHT
+            self._carried_bytes += carried_bytes
             if self._started <= self._freed_at:
                 self._freed.set()
 

@@ -62,9 +62,10 @@ class BallotRef(Struct, frozen=True):
     round: int
 
     def cast(self, link: Link, vote: Vote, timeout_s: float | None = None) -> Coroutine[Any, Any, Standing]:
-        """What waits for the reply keeps no more of the ballot than it would need to sign again."""
-        bare = BallotRef(self.id, self.deployment, self.digest, self.round)
-        return send_signed(link, partial(bare.sign, vote, link.credentials), timeout_s)
+        return send_signed(link, partial(self.sign, vote, link.credentials), timeout_s)
+
+    def bare(self) -> "BallotRef":
+        return BallotRef(self.id, self.deployment, self.digest, self.round)
 
     def sign(self, vote: Vote, credentials: Credentials, redacted: Mapping[str, str] | None = None) -> CastVote:
         redacted = redacted or {}

@@ -14,8 +14,9 @@ from contextlib import suppress
 import msgspec
 
 from ayenay.client import serving, tracing
-from ayenay.client.ballots import Ballot, CannotJudge, Vote
+from ayenay.client.ballots import Ballot, BallotRef, CannotJudge, Vote
 from ayenay.client.broker import Headers, log
+from ayenay.client.casting import Casting
 from ayenay.client.link import Link
 from ayenay.client.serving import DELIVERY_S, as_async, keep_reading
 from ayenay.core import limits
@@ -84,6 +85,7 @@ class _Line:
 class Voter:
     def __init__(self, link: Link, judge: Judge, concurrency: int) -> None:
         self._link = link
+        self._casting = Casting(link)
         self._threads = ThreadPoolExecutor(concurrency)
         self._judge = as_async(judge, self._threads)
         self._slots = asyncio.Semaphore(concurrency)
@@ -179,11 +181,11 @@ class Voter:
         progress.retry_at, id, round = math.inf, paper.id, paper.round
         try:
             with tracing.span_within(paper.trace, "judge", "CONSUMER"):
-                casting = await self._judged(paper)
+                ballot, vote = await self._judged(paper)
                 # With thousands of votes on their way, the collector would spend its time walking their papers.
                 del paper
-                if casting:
-                    await casting
+                if vote and not (self._has_company() and await self._casting.add(ballot, vote)):
+                    await ballot.cast(self._link, vote, DELIVERY_S)
         except Exception as error:
             # Another process of the same member got there first.
             if isinstance(error, Error) and error.code == Code.ALREADY_VOTED:
@@ -203,11 +205,14 @@ class Voter:
             line.started -= 1
             self._start_next(line)
 
-    async def _judged(self, paper: BallotPaper) -> Awaitable[object] | None:
-        """The casting of the judge's vote, if it gives one."""
+    async def _judged(self, paper: BallotPaper) -> tuple[BallotRef, Vote | None]:
         async with self._slots:
             ballot = Ballot.read(paper)
             vote = await self._judge(ballot)
         if vote is not None and not isinstance(vote, Vote):
             raise TypeError(f"a judge returns ayenay.Vote or None, not {type(vote).__name__}")
-        return ballot.cast(self._link, vote, DELIVERY_S) if vote else None
+        return ballot.bare(), vote
+
+    def _has_company(self) -> bool:
+        """Whether other votes may be cast along with this one. One that is being traced keeps a request of its own."""
+        return len(self._tasks) > 1 and not tracing.sampled_parent()

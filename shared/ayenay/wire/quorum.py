@@ -33,6 +33,7 @@ from ayenay.wire.words import (
 )
 
 BALLOT_TOPIC = "ballot"
+VOTES_AT_ONCE = 16
 VERDICT_TOPIC = "verdict"
 
 
@@ -244,6 +245,13 @@ class CastVote(Request[Standing], frozen=True):
     review_at: Annotated[int, Meta(ge=0, le=221_845_392_000)] | None = None
     # `key` is the gateway's, which signs for the member.
     attested: bool = False
+
+
+class CastVotes(Request[list[int]], frozen=True):
+    """The reply has the place of each vote that was not taken, counted from 0."""
+
+    verb = "quorum.votes"
+    votes: Annotated[list[CastVote], Meta(max_length=VOTES_AT_ONCE)]
 
 
 class Appeal(Request[Standing], frozen=True):

@@ -1,6 +1,7 @@
 """Wires votes, ballots and the inbox."""
 
 import asyncio
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -10,7 +11,7 @@ from ayenay.core.procedures.rounds import OBJECTIONS, WITH_A_WINDOW
 from ayenay.wire.degraded import ReportFailure
 from ayenay.wire.entries import VoteCast
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import BallotPaper, CastVote, InboxPage, ReadInbox, ShowBallot, Standing
+from ayenay.wire.quorum import BallotPaper, CastVote, CastVotes, InboxPage, ReadInbox, ShowBallot, Standing
 from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.wall import find_secrets
 from ayenay_services.quorum import queries
@@ -27,11 +28,26 @@ class Voting:
         self._desk = desk
         self._deployment = desk.runtime.identity.deployment
         desk.runtime.bus.route(CastVote, self.cast)
+        desk.runtime.bus.route(CastVotes, self.cast_several)
         desk.runtime.bus.route(ReportFailure, self.report_failure)
         desk.runtime.bus.route(ShowBallot, self.ballot)
         desk.runtime.bus.route(ReadInbox, self.inbox)
 
     async def cast(self, sender: str, vote: CastVote) -> Standing:
+        return await (await self._submit(sender, vote))
+
+    async def cast_several(self, sender: str, request: CastVotes) -> list[int]:
+        submitted, left = {}, set(range(len(request.votes)))
+        for number, vote in enumerate(request.votes):
+            with suppress(Error):
+                submitted[number] = await self._submit(sender, vote)
+        for number, answer in submitted.items():
+            with suppress(Error):
+                await answer
+                left.remove(number)
+        return sorted(left)
+
+    async def _submit(self, sender: str, vote: CastVote) -> asyncio.Future[Standing]:
         """The signature is checked here, before the journal's queue, for the key and digest that the vote names.
 
         In the batch, the rule checks that they are the member's key and the proposal's digest.
@@ -65,7 +81,7 @@ class Voting:
             case.fingerprint = case.fingerprint or (objected_to if event else None)
             return event
 
-        return await self._desk.command(sender, vote.id, rule, texts)
+        return self._desk.submit(sender, await self._desk.whole_id(sender, vote.id), rule, texts)
 
     async def report_failure(self, sender: str, request: ReportFailure) -> Standing:
         if find_secrets(request.cause):
