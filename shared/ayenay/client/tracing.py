@@ -7,6 +7,7 @@ nothing is made. No span holds free text, a vote or a voter's name.
 import sys
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import Any, Literal
 
 Kind = Literal["CLIENT", "SERVER", "CONSUMER", "INTERNAL"]
@@ -29,20 +30,31 @@ def span(
     """A span under `parent`, or else under the current span, or else the root of a new trace."""
     if not enabled():
         return _NO_SPAN
-    from opentelemetry import trace
-    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
-
-    context = TraceContextTextMapPropagator().extract({"traceparent": parent}) if parent else None
+    trace = sys.modules["opentelemetry.trace"]
     # An exception's message may quote free text.
-    return trace.get_tracer("ayenay").start_as_current_span(
+    started: AbstractContextManager[Any] = _tracer(trace.get_tracer_provider()).start_as_current_span(
         name,
-        context,
+        _context(parent) if parent else None,
         trace.SpanKind[kind],
         attributes,
         start_time=start_ns,
         record_exception=False,
         set_status_on_exception=False,
     )
+    return started
+
+
+@lru_cache(maxsize=1)
+def _tracer(provider: Any) -> Any:
+    return provider.get_tracer("ayenay")
+
+
+@lru_cache(maxsize=1024)
+def _context(parent: str) -> Any:
+    """The events of one decision share their parent."""
+    from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+    return TraceContextTextMapPropagator().extract({"traceparent": parent})
 
 
 def span_within(
