@@ -1,4 +1,4 @@
-"""The least that a decision can cost in Python here: its twelve messages, three signatures and two shared commits.
+"""The least that a decision can cost in Python here: its messages, three signatures and two shared commits.
 
 It has no policy, no rules, no retries, no reads, no index but one and no tree, and it keeps its state in memory.
 """
@@ -21,10 +21,11 @@ from nacl.signing import SigningKey
 from ayenay.client.broker import Broker
 from ayenay.client.home import Home
 from ayenay.core.signing import entry_digest, is_signed, vote_statement
+from ayenay.wire.quorum import VOTES_AT_ONCE
 from ayenay_services.local.servers import HOST, programs_for
 from benchmarks.measure import VOTERS, arguments
 
-_ID, _KEY, _SIGNATURE, _DIGEST = slice(20), slice(20, 52), slice(52, 116), slice(116, None)
+_ID, _KEY, _SIGNATURE, _DIGEST = slice(20), slice(20, 52), slice(52, 116), slice(116, 180)
 
 
 def _statement(digest: str) -> bytes:
@@ -50,15 +51,17 @@ async def _serve(nats_url: str, postgres_url: str) -> None:
         waiting.set()
 
     def voted(_subject: str, reply: str, data: bytes, _headers: object) -> None:
-        if is_signed(data[_KEY], _statement(data[_DIGEST].decode()), data[_SIGNATURE]):
-            rows.append(data)
-            messages.append((reply, b"counted"))
-            votes[id := data[_ID]] += 1
-            if votes[id] == len(VOTERS):
-                del votes[id]
-                rows.append(id)
-                messages.append(("verdict", id))
-            waiting.set()
+        messages.append((reply, b"counted"))
+        for start in range(0, len(data), _DIGEST.stop):
+            vote = data[start : start + _DIGEST.stop]
+            if is_signed(vote[_KEY], _statement(vote[_DIGEST].decode()), vote[_SIGNATURE]):
+                rows.append(vote)
+                votes[id := vote[_ID]] += 1
+                if votes[id] == len(VOTERS):
+                    del votes[id]
+                    rows.append(id)
+                    messages.append(("verdict", id))
+        waiting.set()
 
     await broker.listen("propose", proposed)
     await broker.listen("vote", voted)
@@ -100,10 +103,19 @@ async def proposer(url: str) -> AsyncIterator[Callable[[int], asyncio.Future[Non
     me, *voters = brokers = [await _connected(url) for _ in range(1 + len(VOTERS))]
     verdicts: dict[bytes, asyncio.Future[None]] = {}
 
+    ready: dict[str, list[bytes]] = {name: [] for name in VOTERS}
+
     def judge(voter: Broker, name: str, key: SigningKey, _subject: str, _reply: str, data: bytes, _: object) -> None:
         digest = entry_digest(data)
         signature = key.sign(_statement(digest)).signature
-        voter.send("vote", b"".join((data[_ID], bytes(key.verify_key), signature, digest.encode())), f"reply.{name}")
+        if not ready[name]:
+            asyncio.get_running_loop().call_soon(cast, voter, name)
+        ready[name].append(b"".join((data[_ID], bytes(key.verify_key), signature, digest.encode())))
+
+    def cast(voter: Broker, name: str) -> None:
+        votes, ready[name] = ready[name], []
+        for start in range(0, len(votes), VOTES_AT_ONCE):
+            voter.send("vote", b"".join(votes[start : start + VOTES_AT_ONCE]), f"reply.{name}")
 
     def propose(number: int) -> asyncio.Future[None]:
         verdicts[id := secrets.token_hex(10).encode()] = verdict = asyncio.Future()
