@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from ayenay.core import limits
 from ayenay.wire.entries import ProposalOpened, VoteCast
 from ayenay_services.platform import foresight, journal
+from ayenay_services.quorum import memory
 from ayenay_services.quorum.proposals import rules
 from ayenay_services.quorum.store import QuorumStore
 from tests.support.deployment import Deployment, eventually, refused
@@ -18,8 +20,9 @@ from tests.support.journals import open_journal
 @pytest.fixture
 async def scene(home, monkeypatch):
     """A quorum that guesses whenever it can, and has just made a whole decision with no read."""
-    for name, seconds in (("_AFTER_COMPANY_S", 0), ("_AFTER_A_MISS_S", 0), ("_CLOCK_S", 600)):
+    for name, seconds in (("_AFTER_COMPANY_S", -600), ("_AFTER_A_MISS_S", -600), ("_CLOCK_S", 600)):
         monkeypatch.setattr(foresight, name, seconds)
+    monkeypatch.setattr(foresight, "_UNCHANGED", foresight._UNCHANGED.replace("250 ms", "3 s"))
     monkeypatch.setattr(journal, "_QUICK_READ_S", 600)
     scene, numbers = SimpleNamespace(reads=0, misses=0), itertools.count()
 
@@ -48,6 +51,25 @@ async def scene(home, monkeypatch):
         yield scene
 
 
+@pytest.fixture(params=[0, 1], ids=["remembered", "forgotten"])
+def missed(request, monkeypatch):
+    """How many wrong guesses it takes to find an earlier proposal."""
+    if request.param:
+        monkeypatch.setattr(memory, "_NAMES", 0)
+    return request.param
+
+
+@pytest.mark.parametrize("drift_s", [-4, 4])
+async def test_a_clock_that_has_drifted_from_the_databases_dates_no_entry(scene, monkeypatch, drift_s):
+    monkeypatch.setattr(foresight, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + drift_s))
+    [(before,)] = await scene.deployment.sql("SELECT now()")
+
+    asked = await scene.bot.propose("db.drop")
+
+    [(after,)] = await scene.deployment.sql("SELECT now()")
+    assert (before <= asked.opened_at <= after, scene.misses) == (True, 1)
+
+
 async def test_of_racing_claims_on_a_remembered_grant_one_wins(scene):
     asked = await scene.bot.propose("db.drop", {"n": 1})
     await asyncio.gather(*(voter.vote(asked.id, "approve") for voter in scene.voters))
@@ -59,19 +81,19 @@ async def test_of_racing_claims_on_a_remembered_grant_one_wins(scene):
 
 
 @pytest.mark.parametrize("key", ["once", None])
-async def test_a_proposal_that_was_taken_for_new_still_finds_the_earlier_one(scene, key):
+async def test_a_proposal_that_was_taken_for_new_still_finds_the_earlier_one(scene, key, missed):
     first, again = [await scene.bot.propose("db.drop", key=key) for _ in range(2)]
 
-    assert (again.id, scene.misses) == (first.id, 1)
+    assert (again.id, scene.misses) == (first.id, missed)
     assert [each.action for each in await scene.deployment.events(ProposalOpened)].count("db.drop") == 1
 
 
-async def test_an_objection_on_record_is_not_overlooked(scene):
+async def test_an_objection_on_record_is_not_overlooked(scene, missed):
     first = await scene.bot.propose("db.drop")
     for voter in scene.voters[:2]:
         await voter.vote(first.id, "reject")
 
-    assert ((await scene.bot.propose("db.drop")).objected_to, scene.misses) == ((first.id,), 1)
+    assert ((await scene.bot.propose("db.drop")).objected_to, scene.misses) == ((first.id,), missed)
 
 
 async def test_a_voter_that_fell_silent_with_no_entry_is_recorded(scene):

@@ -1,12 +1,15 @@
 """Votes that travel in one request."""
 
 import asyncio
+from types import SimpleNamespace
 
 from msgspec.structs import replace
 
-from ayenay import Vote
+from ayenay import Error, Vote
 from ayenay.wire.entries import JudgingFailed, VoteCast
 from ayenay.wire.quorum import VOTES_AT_ONCE, CastVotes
+from ayenay.wire.words import Attachment
+from ayenay_services.quorum.voting import service
 from tests.support.deployment import refused
 
 
@@ -33,6 +36,8 @@ async def test_nobody_can_send_anothers_votes_or_too_many(deployment):
     assert await birch.link.call(CastVotes(votes)) == [0, 1]
     with refused("malformed", f"<= {VOTES_AT_ONCE}"):
         await ash.link.call(CastVotes(votes[:1] * (VOTES_AT_ONCE + 1)))
+    with refused("too_large", "all the votes"):
+        await ash.link.call(CastVotes([replace(vote, reason=Attachment("0" * 32, "x" * 40_000)) for vote in votes]))
 
     assert await deployment.events(VoteCast) == []
 
@@ -59,3 +64,31 @@ async def test_a_busy_voter_sends_votes_together_and_signs_a_refused_one_again(d
     assert (sum(sizes), max(sizes)) == (count, VOTES_AT_ONCE)
     assert decisions[3].votes[0].reason.startswith("I tried it with [")
     assert await deployment.events(JudgingFailed) == []
+
+
+async def test_a_voter_that_is_stopped_gives_up_the_votes_that_it_was_retrying(deployment, monkeypatch):
+    ash, _ = await signed_votes(deployment, 2)
+    together, refusing, replies, call_at = asyncio.Barrier(2), asyncio.Event(), [], ash.link.call_at
+
+    def noted(subject, request, *rest):
+        reply = call_at(subject, request, *rest)
+        replies.extend([reply] if isinstance(request, CastVotes) else [])
+        return reply
+
+    def busy(*_):
+        refusing.set()
+        raise Error("busy", "not now")
+
+    async def judge(_):
+        await together.wait()
+        return Vote("approve")
+
+    monkeypatch.setattr(ash.link, "call_at", noted)
+    monkeypatch.setattr(service, "limits", SimpleNamespace(check_text=busy))
+    serving = deployment.serve(ash, vote=judge)
+    await refusing.wait()
+    serving.cancel()
+
+    await asyncio.wait([serving, *replies], timeout=60)
+    assert [reply.cancelled() for reply in replies] == [True]
+    assert await deployment.events(VoteCast) == []

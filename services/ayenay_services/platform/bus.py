@@ -20,7 +20,6 @@ from ayenay.core import limits
 from ayenay.core.names import GATEWAY, NAME, suggestion
 from ayenay.wire import subjects
 from ayenay.wire.errors import Code, Error
-from ayenay.wire.quorum import VOTES_AT_ONCE, CastVotes
 from ayenay.wire.request import Request
 from ayenay_services.platform.batch import VIA
 from ayenay_services.platform.bodies import UNFORESEEN, encode, read_body, refusal_body
@@ -54,8 +53,6 @@ _UNCOUNTED = _UNTOLD | {
 _ROUTINE = _UNCOUNTED | {"quorum.undos", "quorum.renew", "ledger.events", "health.status"}
 # A vote is work that others have asked for, and a message waits for a model, so a rest would only hold these up.
 _UNPACED = frozenset({"quorum.vote", "quorum.votes", "tone.send", "tone.review"})
-# No vote is shorter, so a request of several counts as that many before any of it is read.
-_VOTE_BYTES = 256
 # Any other code is a refusal, which is the service working as it should.
 _FAULTS = (Code.INTERNAL, Code.UNAVAILABLE, Code.BUSY)
 
@@ -82,6 +79,7 @@ class _Origin(msgspec.Struct, frozen=True):
     replies: str
     lane: Lane
     awaited: bool
+    counts_as: Callable[[int], int]
 
 
 class Bus:
@@ -99,6 +97,7 @@ class Bus:
         self._rates = rates
         self._routes: dict[str, tuple[Callable[[bytes], Any], Handler]] = {}
         self._tailed: dict[str, tuple[Callable[[bytes], Any], Callable[[str, Any, str], Awaitable[Any]]]] = {}
+        self._counts_as: dict[str, Callable[[int], int]] = {}
         self._subscriptions: list[Subscription] = []
         self._tasks: set[asyncio.Task[None]] = set()
         self._origins: dict[str, _Origin] = {}
@@ -112,6 +111,7 @@ class Bus:
     ) -> None:
         """`handler(sender, request)` returns the reply or raises `Error`. The broker vouches for the sender."""
         self._routes[verb or request.verb] = (msgspec.json.Decoder(request).decode, handler)
+        self._counts_as[verb or request.verb] = request.counts_as
         self._list(verb or request.verb, "")
 
     def route_under(self, request: type[AnyRequest], handler: Callable[[str, AnyRequest, str], Awaitable[Any]]) -> None:
@@ -182,7 +182,8 @@ class Bus:
         known = verb in self._routes
         awaited = known and verb not in _ROUTINE and not verb.endswith(".ping") and not sender.startswith("_")
         replies = subjects.replies(GATEWAY if via else sender)
-        origin = _Origin(sender, via, verb, replies, self._lanes[sender, paced], awaited)
+        counts_as = self._counts_as.get(verb, Request.counts_as)
+        origin = _Origin(sender, via, verb, replies, self._lanes[sender, paced], awaited, counts_as)
         # A member can make up any number of other subjects.
         if known:
             self._origins[subject] = origin
@@ -191,7 +192,7 @@ class Bus:
     def _receive(self, subject: str, inbox: str, data: bytes, headers: Headers) -> None:
         if not (origin := self._origins.get(subject) or self._read_subject(subject)):
             return
-        count = min(len(data) // _VOTE_BYTES or 1, VOTES_AT_ONCE) if origin.verb == CastVotes.verb else 1
+        count = origin.counts_as(len(data))
         sender, lane, weight = origin.sender, origin.lane, count * REQUEST_WEIGHT + len(data)
         if origin.verb not in _UNTOLD and (now := self._loop.time()) >= self._tell_at.get(sender, 0):
             self._tell_at[sender] = now + _TELL_EVERY_S

@@ -30,9 +30,10 @@ HEAD: list[Piece] = [
     ("(SELECT seq FROM journal.revision)", ()),
     (f"({APPLIED})", ()),
 ]
-# The primary key sees to it that no entry has followed ours. A failover may have lost ours, though.
+# A failover may have lost our last entry, and either clock may have been set or stopped.
 _UNCHANGED = """
-EXISTS (SELECT FROM journal.entries WHERE seq = $1 AND at = $2) AND clock_timestamp() >= $3
+(SELECT seq = $1 AND at = $2 FROM journal.entries ORDER BY seq DESC LIMIT 1)
+AND clock_timestamp() BETWEEN $3 AND $3::timestamptz + '250 ms'
 AND NOT EXISTS (SELECT FROM public.migrations WHERE number > $4)
 """
 

@@ -1,23 +1,35 @@
 """The cases that quorum has lately written, so that most batches need no read."""
 
 from collections import OrderedDict
+from typing import Any
 
 from ayenay.core import limits
 from ayenay.core.directory import Directory
 from ayenay_services.platform.foresight import Guess
-from ayenay_services.quorum import store
 from ayenay_services.quorum.docket import Docket, Want
+from ayenay_services.quorum.store import BY_ID, EARLIER, FAILED, NOTHING, SILENT, UNDECIDED, QuorumStore
 
 _CASES = 2048
+_NAMES = 8192
 _LARGEST_BYTES = 16 * limits.KIB
+
+# That `EARLIER`, `SILENT` and `FAILED` are all empty. Running those would add a tenth to a lone decision's time.
+_ALL_NEW = """
+NOT EXISTS (SELECT FROM quorum.proposals WHERE key = ANY($1) OR identity = ANY($2))
+AND NOT EXISTS (SELECT FROM health.reach WHERE silent <> '{}')
+AND NOT EXISTS (SELECT FROM quorum.objections WHERE fingerprint = ANY($3) AND failed_at IS NOT NULL)
+"""
 
 
 class QuorumMemory:
     """It keeps bytes, since a batch changes its cases in place while the last one's are still being announced."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: QuorumStore) -> None:
+        self._store = store
         self._records: OrderedDict[str, bytes] = OrderedDict()
         self._undecided: dict[str, int] = {}
+        # These two only spare guesses that would be wrong. The names are keys, identities and fingerprints.
+        self._names: OrderedDict[str | bytes | None, None] = OrderedDict()
         self._anyone_silent = False
 
     def keep(self, state: Docket) -> None:
@@ -25,14 +37,17 @@ class QuorumMemory:
             self._records.pop(id, None)
             if len(record) <= _LARGEST_BYTES:
                 self._records[id] = record
-        while len(self._records) > _CASES:
-            self._records.popitem(last=False)
+        for id in state.opened:
+            self._names[state.changed[id].key] = self._names[state.changed[id].identity] = None
+            self._anyone_silent = bool(state.silent)
+        for fingerprint, *_ in state.precedents.new_objections.values():
+            self._names[fingerprint] = None
+        _trim(self._records, _CASES)
+        _trim(self._names, _NAMES)
         self._undecided.update(state.undecided_before)
         for proposer, change in state.undecided_change.items():
             if proposer in self._undecided:
                 self._undecided[proposer] += change
-        if state.opened:
-            self._anyone_silent = bool(state.silent)
         # These change the directory, which only a read brings up to date.
         if state.conditions:
             self.forget()
@@ -42,14 +57,20 @@ class QuorumMemory:
         self._undecided.clear()
 
     def guess(self, wants: list[Want], directory: Directory) -> Guess | None:
-        ids, arrivals = store.sort_out(wants)
-        if None in wants or any(map(directory.degraded, directory.modes)):
+        """Whatever the store would load that is not foreseen here calls for a read."""
+        asked = dict(pieces := self._store.to_load(wants, directory))
+        names = [*asked.get(EARLIER, ()), *asked.get(FAILED, ())]
+        if None in wants or (names and self._anyone_silent) or not all(map(self._names.keys().isdisjoint, names)):
             return None
-        if arrivals and (self._anyone_silent or directory.rulebook.needs_earned_weights):
-            return None
+        foreseen: dict[str, Any] = dict.fromkeys((NOTHING[0], EARLIER, SILENT, FAILED), ())
         try:
-            records = [self._records[id] for id in ids]
-            undecided = {arrival.proposer: self._undecided[arrival.proposer] for arrival in arrivals}
+            foreseen[BY_ID] = [self._records[id] for ids in asked.get(BY_ID, ()) for id in ids]
+            foreseen[UNDECIDED] = {name: self._undecided[name] for each in asked.get(UNDECIDED, ()) for name in each}
+            return Guess([foreseen[sql] for sql, _ in pieces], [(_ALL_NEW, names)] if names else [])
         except KeyError:
             return None
-        return store.guess(records, undecided, arrivals)
+
+
+def _trim(kept: OrderedDict[Any, Any], most: int) -> None:
+    while len(kept) > most:
+        kept.popitem(last=False)

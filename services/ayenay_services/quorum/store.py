@@ -8,7 +8,6 @@ import msgspec
 from ayenay.core.directory import Directory
 from ayenay.wire.words import Choice
 from ayenay_services.platform.batch import Batch
-from ayenay_services.platform.foresight import Guess
 from ayenay_services.platform.statements import Piece, columns, whole_rows
 from ayenay_services.quorum.case import Case
 from ayenay_services.quorum.degraded import store as degraded
@@ -18,8 +17,8 @@ from ayenay_services.quorum.docket import Arrival, Docket, Want
 decode_case = msgspec.json.Decoder(Case).decode
 _encode_case = msgspec.json.Encoder().encode
 
-_BY_ID = "ARRAY(SELECT record FROM quorum.proposals WHERE id = ANY($1))"
-_EARLIER = """
+BY_ID = "ARRAY(SELECT record FROM quorum.proposals WHERE id = ANY($1))"
+EARLIER = """
 ARRAY(
     SELECT record FROM quorum.proposals WHERE key = ANY($1)
     UNION ALL
@@ -27,10 +26,10 @@ ARRAY(
         LATERAL (SELECT record FROM quorum.proposals WHERE identity = wanted LIMIT 1) AS live
 )
 """
-_UNDECIDED = "ARRAY(SELECT (proposer, count) FROM quorum.undecided WHERE proposer = ANY($1))"
-_SILENT = "ARRAY(SELECT (council, silent) FROM health.reach WHERE silent <> '{}')"
+UNDECIDED = "ARRAY(SELECT (proposer, count) FROM quorum.undecided WHERE proposer = ANY($1))"
+SILENT = "ARRAY(SELECT (council, silent) FROM health.reach WHERE silent <> '{}')"
 _WEIGHTS = "ARRAY(SELECT (member, weight) FROM trust.weights WHERE weight > 0)"
-_FAILED = """
+FAILED = """
 ARRAY(
     SELECT (wanted, id, failed_at) FROM unnest($1::text[]) AS wanted, LATERAL (
         SELECT id, failed_at FROM quorum.objections WHERE fingerprint = wanted COLLATE "C" AND failed_at IS NOT NULL
@@ -38,13 +37,7 @@ ARRAY(
     ) AS latest
 )
 """
-# That `_EARLIER`, `_SILENT` and `_FAILED` would all be empty, which is quicker to ask in this way.
-_ALL_NEW = """
-NOT EXISTS (SELECT FROM quorum.proposals WHERE key = ANY($1) OR identity = ANY($2))
-AND NOT EXISTS (SELECT FROM health.reach WHERE silent <> '{}')
-AND NOT EXISTS (SELECT FROM quorum.objections WHERE fingerprint = ANY($3) AND failed_at IS NOT NULL)
-"""
-_NOTHING: Piece = ("NULL", ())
+NOTHING: Piece = ("NULL", ())
 
 _COUNT = """
 INSERT INTO quorum.undecided SELECT * FROM unnest($1::text[], $2::integer[])
@@ -75,23 +68,23 @@ INSERT INTO quorum.work SELECT unnest($1::text[]), $2 ON CONFLICT (member) DO UP
 
 class QuorumStore:
     def to_load(self, wants: list[Want], directory: Directory) -> list[Piece]:
-        ids, arrivals = sort_out(wants)
-        keys, identities, fingerprints = _names(arrivals)
-        pieces = [(_BY_ID, [ids]) if ids else _NOTHING, *[_NOTHING] * 5]
+        ids = list({want for want in wants if isinstance(want, str)})
+        arrivals = [want for want in wants if isinstance(want, Arrival)]
+        ids += [arrival.amends for arrival in arrivals if arrival.amends]
+        keys = [arrival.key for arrival in arrivals]
+        pieces = [(BY_ID, [ids]) if ids else NOTHING, NOTHING, NOTHING, NOTHING, NOTHING]
         if arrivals:
-            pieces[1:] = (
-                (_UNDECIDED, [list({arrival.proposer for arrival in arrivals})]),
-                (_WEIGHTS, ()) if directory.rulebook.needs_earned_weights else _NOTHING,
-                (_EARLIER, [keys, identities]),
-                (_SILENT, ()),
-                (_FAILED, [fingerprints]),
-            )
+            identities = [arrival.identity for arrival in arrivals if arrival.joins]
+            proposers = list({arrival.proposer for arrival in arrivals})
+            failed = FAILED, [list({arrival.fingerprint for arrival in arrivals})]
+            pieces[1:] = (EARLIER, [keys, identities]), (UNDECIDED, [proposers]), (SILENT, ()), failed
+        pieces.insert(0, (_WEIGHTS, ()) if arrivals and directory.rulebook.needs_earned_weights else NOTHING)
         if any(map(directory.degraded, directory.modes)):
-            pieces += degraded.to_load(ids, keys, fingerprints)
+            pieces += degraded.to_load(ids, keys, [arrival.fingerprint for arrival in arrivals])
         return pieces
 
     def state(self, batch: Batch, loaded: Sequence[Any]) -> Docket:
-        by_id, undecided, weights, earlier, silent, *precedents = (each or () for each in loaded)
+        weights, by_id, earlier, undecided, silent, *precedents = (each or () for each in loaded)
         cases = map(decode_case, (*by_id, *earlier))
         return Docket(batch, cases, dict(undecided), dict(silent), Precedents(*precedents), weights)
 
@@ -109,23 +102,6 @@ class QuorumStore:
             (_DISSENTERS, dissent[:2]),
             *degraded.to_save(state),
         ]
-
-
-def sort_out(wants: list[Want]) -> tuple[list[str], list[Arrival]]:
-    """The ids of the cases that are wanted, and the new proposals."""
-    arrivals = [want for want in wants if isinstance(want, Arrival)]
-    ids = {want for want in wants if isinstance(want, str)}
-    return list(ids.union(arrival.amends for arrival in arrivals if arrival.amends)), arrivals
-
-
-def guess(records: list[bytes], undecided: dict[str, int], arrivals: list[Arrival]) -> Guess:
-    """What `to_load` gives if no council is degraded and no rule needs weights, and if the rest is empty."""
-    return Guess([records, undecided, (), (), (), ()], [(_ALL_NEW, _names(arrivals))] if arrivals else [])
-
-
-def _names(arrivals: list[Arrival]) -> tuple[list[str], list[bytes], list[str]]:
-    keys, identities = [each.key for each in arrivals], [each.identity for each in arrivals if each.joins]
-    return keys, identities, list({each.fingerprint for each in arrivals})
 
 
 def _row(case: Case, record: bytes) -> tuple[Any, ...]:

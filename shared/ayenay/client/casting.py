@@ -1,46 +1,53 @@
-"""Sends the votes that are signed in one turn of the loop together, which costs both sides less."""
+"""Sends the votes that are ready in one turn of the loop together, which costs both sides less."""
 
 import asyncio
-from functools import partial
+from contextlib import suppress
 
 from ayenay.client.ballots import BallotRef, Vote
 from ayenay.client.link import Link
 from ayenay.client.serving import DELIVERY_S
 from ayenay.wire import subjects
-from ayenay.wire.errors import Error
-from ayenay.wire.quorum import VOTES_AT_ONCE, CastVote, CastVotes
+from ayenay.wire.quorum import VOTES_AT_ONCE, CastVotes
 
 
 class Casting:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._subject = subjects.request(link.name, CastVotes.verb)
-        self._votes: list[CastVote] = []
-        self._answers: list[asyncio.Future[bool]] = []
+        self._ready: dict[asyncio.Future[bool], tuple[BallotRef, Vote]] = {}
+        self._sent: dict[asyncio.Future[list[int]], list[asyncio.Future[bool]]] = {}
 
     def add(self, ballot: BallotRef, vote: Vote) -> asyncio.Future[bool]:
-        """Whether the vote is on record. One that is not must be sent alone, which tells why."""
-        self._votes.append(ballot.sign(vote, self._link.credentials))
-        self._answers.append(answer := asyncio.Future[bool]())
-        if len(self._votes) == 1:
+        """Whether the vote is on record. One that is not must be sent alone, which tells what is wrong with it."""
+        self._ready[answer := asyncio.Future[bool]()] = ballot, vote
+        if len(self._ready) == 1:
             answer.get_loop().call_soon(self._send)
-        elif len(self._votes) == VOTES_AT_ONCE:
+        elif len(self._ready) == VOTES_AT_ONCE:
             self._send()
         return answer
 
+    def stop(self) -> None:
+        """Nothing more is sent, not even a retry."""
+        self._ready.clear()
+        for reply in self._sent:
+            reply.cancel()
+
     def _send(self) -> None:
-        votes, answers, self._votes, self._answers = self._votes, self._answers, [], []
-        if not votes:
-            return
-        try:
-            reply = self._link.call_at(self._subject, CastVotes(votes), DELIVERY_S)
-        except Error as error:
-            (reply := asyncio.Future()).set_exception(error)
-        reply.add_done_callback(partial(_answer, answers))
+        ready, self._ready = self._ready, {}
+        if len(ready) > 1:
+            with suppress(Exception):
+                votes = [ballot.sign(vote, self._link.credentials) for ballot, vote in ready.values()]
+                reply = self._link.call_at(self._subject, CastVotes(votes), DELIVERY_S)
+                self._sent[reply] = list(ready)
+                reply.add_done_callback(self._replied)
+                return
+        _answer(list(ready), None)
+
+    def _replied(self, reply: asyncio.Future[list[int]]) -> None:
+        _answer(self._sent.pop(reply), None if reply.cancelled() or reply.exception() else reply.result())
 
 
-def _answer(answers: list[asyncio.Future[bool]], reply: asyncio.Future[list[int]]) -> None:
-    left = range(len(answers)) if reply.exception() else reply.result()
+def _answer(answers: list[asyncio.Future[bool]], not_taken: list[int] | None) -> None:
     for number, answer in enumerate(answers):
         if not answer.done():
-            answer.set_result(number not in left)
+            answer.set_result(not_taken is not None and number not in not_taken)

@@ -98,6 +98,7 @@ class Voter:
         try:
             await keep_reading(self._link, BALLOT_TOPIC, self._pushed, self._stale, self._reread, self._is_light)
         finally:
+            self._casting.stop()
             for line in self._lines.values():
                 line.waiting.clear()
             for task in filter(None, (*self._tasks.values(), *(line.sweep for line in self._lines.values()))):

@@ -33,8 +33,9 @@ from ayenay.wire.words import (
 )
 
 BALLOT_TOPIC = "ballot"
-VOTES_AT_ONCE = 16
 VERDICT_TOPIC = "verdict"
+VOTES_AT_ONCE = 16
+_SHORTEST_VOTE_BYTES = 256
 
 
 class VoteView(Struct, frozen=True):
@@ -252,6 +253,10 @@ class CastVotes(Request[list[int]], frozen=True):
 
     verb = "quorum.votes"
     votes: Annotated[list[CastVote], Meta(max_length=VOTES_AT_ONCE)]
+
+    @staticmethod
+    def counts_as(size_bytes: int) -> int:
+        return min(size_bytes // _SHORTEST_VOTE_BYTES or 1, VOTES_AT_ONCE)
 
 
 class Appeal(Request[Standing], frozen=True):

@@ -17,6 +17,11 @@ class Request(Struct, Generic[Reply], frozen=True, forbid_unknown_fields=True, o
     def reply_type(cls) -> Any:
         return get_args(cls.__orig_bases__[0])[0]  # type: ignore[attr-defined]
 
+    @staticmethod
+    def counts_as(size_bytes: int) -> int:
+        """How many requests it is for its member's rate and turn, which are settled before it is read."""
+        return 1
+
 
 class Pong(Struct, frozen=True):
     """A service's release, and the time of the database that it has just reached."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from ayenay.core import signing
+from ayenay.core import limits, signing
 from ayenay.core.procedures.admission import attested_for
 from ayenay.core.procedures.rounds import OBJECTIONS, WITH_A_WINDOW
 from ayenay.wire.degraded import ReportFailure
@@ -37,14 +37,20 @@ class Voting:
         return await (await self._submit(sender, vote))
 
     async def cast_several(self, sender: str, request: CastVotes) -> list[int]:
+        """Their texts are scanned with no pause, so together they may be no longer than one."""
+        texts = (each.text for vote in request.votes for each in (vote.reason, vote.remarks) if each)
+        limits.check_text("the reasons and remarks of all the votes", "".join(texts))
         submitted, left = {}, set(range(len(request.votes)))
-        for number, vote in enumerate(request.votes):
-            with suppress(Error):
-                submitted[number] = await self._submit(sender, vote)
-        for number, answer in submitted.items():
-            with suppress(Error):
-                await answer
-                left.remove(number)
+        try:
+            for number, vote in enumerate(request.votes):
+                with suppress(Error):
+                    submitted[number] = await self._submit(sender, vote)
+        finally:
+            # asyncio would log a refusal that nobody took, and it may name the voter.
+            for number, answer in submitted.items():
+                with suppress(Error):
+                    await answer
+                    left.remove(number)
         return sorted(left)
 
     async def _submit(self, sender: str, vote: CastVote) -> asyncio.Future[Standing]:
