@@ -10,7 +10,6 @@ from msgspec import Meta, Struct
 from ayenay.client.ballots import Ballot
 from ayenay.client.ballots import Vote as Judgement
 from ayenay.client.client import Client
-from ayenay.client.voter import read_inbox
 from ayenay.core import limits
 from ayenay.integrations import telling
 from ayenay.wire import consult, quorum, summa, tone
@@ -155,12 +154,9 @@ class Inbox(Tool, frozen=True):
     limit: Annotated[int, Meta(ge=1, le=limits.PAGE_ROWS, description="The most of each to return.")] = 10
 
     async def run(self, me: Client) -> Waiting:
-        async def read_papers() -> list[quorum.BallotPaper]:
-            return [paper async for paper in read_inbox(me.link)]
-
-        papers, questions = await asyncio.gather(read_papers(), me.questions())
-        more = len(papers[self.limit :]) + len(questions[self.limit :])
-        return Waiting(list(map(Ballot.read, papers[: self.limit])), questions[: self.limit], more)
+        ballots, questions = await asyncio.gather(me.inbox(), me.questions())
+        more = len(ballots[self.limit :]) + len(questions[self.limit :])
+        return Waiting(ballots[: self.limit], questions[: self.limit], more)
 
 
 class Vote(Tool, frozen=True):

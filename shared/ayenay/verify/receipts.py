@@ -28,6 +28,7 @@ class Recount:
         replay = Replay(deployment, owns=None)
         self.entries: list[Entry] = []
         self.keys: dict[str, bytes] = {}
+        self._read_args = replay.read_args
         for line in lines:
             self.entries.append(entry := replay.feed(line.seq, (line.entry or "").encode(), line.attachments))
             if isinstance(entry.event, ProposalOpened):
@@ -55,7 +56,7 @@ class Recount:
             "dissent": [vote for vote in votes if vote["vote"] is not Choice.APPROVE and not vote["shadow"]],
             "proposer": opened.proposer,
             "opened_at": proposal.at,
-            "args": self._json(opened.args),
+            "args": None,
             "rationale": self.texts.get(opened.rationale or ""),
             "undo": opened.undo_action and {"action": opened.undo_action, "args": self._json(opened.undo_args)},
             "facts": self._json(opened.facts),
@@ -69,6 +70,9 @@ class Recount:
             "erased": self.erased,
         }
         plain: dict[str, Any] = values.decode(msgspec.json.encode(summary))
+        # The arguments may be large, and the replay has parsed them already.
+        if opened.args in self.texts:
+            plain["args"] = self._read_args(self.texts[opened.args])
         return plain
 
     def _vote(self, vote: VoteCast, entry: Entry) -> dict[str, Any]:

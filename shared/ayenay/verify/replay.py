@@ -3,7 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
@@ -71,6 +71,8 @@ class Replay:
         self.directory = Directory()
         self.shelf = Shelf()
         self.totals = Totals()
+        # It keeps one proposal's arguments, undo and facts, so that a receipt's are parsed once.
+        self.read_args = lru_cache(maxsize=3)(_read_args)
         self._deployment = deployment
         self._statement = partial(signing.vote_statement, deployment)
         self._whole = owns is not None
@@ -158,7 +160,7 @@ class Replay:
             directory.check_proposer(opened.proposer)
             terms, roster = opened.rule, directory.roster(opened.rule, opened.proposer)
         else:
-            terms, roster = admission.admit(directory, entry.at, opened.proposer, opened.action, _read_args(args))
+            terms, roster = admission.admit(directory, entry.at, opened.proposer, opened.action, self.read_args(args))
         # Earned weights are taken as recorded. Every vote signs them, so they cannot be changed once one is cast.
         if (
             terms != opened.rule
@@ -175,11 +177,11 @@ class Replay:
         """What the entry says of the undo and the facts, as far as they have not been erased."""
         undo, facts = (texts.get(digest or "") for digest in (opened.undo_args, opened.facts))
         undo_class = undo and admission.undo_class(
-            self.directory, opened.proposer, str(opened.undo_action), _read_args(undo)
+            self.directory, opened.proposer, str(opened.undo_action), self.read_args(undo)
         )
         if (undo or not opened.undo_args) and (undo_class or None) != opened.undo_class:
             raise _refusal("the class of its undo is not what the policy gives")
-        if (facts or not opened.facts) and read_answers(_read_args(facts) if facts else None) != opened.answers:
+        if (facts or not opened.facts) and read_answers(self.read_args(facts) if facts else None) != opened.answers:
             raise _refusal("its answers for the self-review are not those of its facts")
 
     def _kept(self, event: ProposalEvent) -> Kept:
@@ -288,9 +290,8 @@ class Replay:
             raise _refusal("it erases a text that is not this decision's, or while the decision was open")
         self.totals.erased.append(Erasure(erasure.id, names[0], erasure.by, entry.seq))
 
-    @staticmethod
-    def _args_of(kept: Kept) -> ReadArgs:
-        return lambda: None if kept.args is None else _read_args(kept.args)
+    def _args_of(self, kept: Kept) -> ReadArgs:
+        return lambda: None if kept.args is None else self.read_args(kept.args)
 
 
 def _allows(kept: Kept, by: str | None, policy_version: int, action: str, args: dict[str, Any]) -> bool:
