@@ -97,6 +97,7 @@ async def test_exports_are_for_auditors_and_receipts_for_those_with_a_part(deplo
         export(ash),
         ash.link.call(ledger.ReadLines(0, 9)),
         outsider.receipt(id),
+        outsider.link.call(ledger.ReadHistory(id)),
         ash.rotate_ledger_key(),
     ):
         with refused("forbidden"):

@@ -5,7 +5,6 @@ from msgspec import Raw
 from ayenay.core import limits, merkle
 from ayenay.core.checkpoints import attestation_hash, read_handover
 from ayenay.core.directory import Directory
-from ayenay.core.procedures.proposal import Proposal
 from ayenay.verify.receipts import Recount, receipt_hash
 from ayenay.wire import ledger
 from ayenay.wire.entries import decode_entry
@@ -19,7 +18,7 @@ from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.bodies import encode
 from ayenay_services.platform.database import Connection
 from ayenay_services.platform.runtime import Runtime
-from ayenay_services.platform.threads import fold, read_thread
+from ayenay_services.platform.threads import fold_decoded, read_thread
 
 
 class Proofs:
@@ -31,6 +30,7 @@ class Proofs:
         runtime.bus.route(ledger.ShowHead, self.head)
         runtime.bus.route(ledger.ProveEntry, self.prove)
         runtime.bus.route(ledger.MakeReceipt, self.receipt)
+        runtime.bus.route(ledger.ReadHistory, self.history)
         runtime.bus.route(ledger.BeginExport, self.begin_export)
         runtime.bus.route(ledger.ReadLines, self.lines)
 
@@ -54,25 +54,25 @@ class Proofs:
             return Inclusion(await signed.head(db), (await store.tiles(db, [span])).hash(span), list(proof))
 
     async def receipt(self, sender: str, request: ledger.MakeReceipt) -> Receipt:
-        """Sealed votes are left out altogether, since even their number would tell how the vote stands."""
         async with self._runtime.reading(sender) as (db, directory):
             signed = await self._tree.covering_all(db)
             thread = [entry for entry in await read_thread(db, request.id) if entry.seq < signed.size]
-            proposal = fold(thread, request.id)
-            if sender not in proposal.parties():
-                directory.member_with(sender, Role.ADMIN, Role.AUDITOR, to="read the receipt of others' decision")
-            sealed = await store.still_sealed(db, thread)
-            thread = [entry for entry in thread if entry.seq not in sealed]
-            entries = sorted([*await _context(db, proposal, thread), *thread], key=lambda entry: entry.seq)
-            attachments = await store.attachments(db, thread)
-            if await store.erased_since(db, signed.size, proposal.id):
+            entries = await _readable(db, directory, sender, request.id, thread, with_earlier=True)
+            attachments = await store.attachments(db, [entry for entry in entries if entry.topic == request.id])
+            if await store.erased_since(db, signed.size, request.id):
                 raise Error(Code.BUSY, "a text of this decision was erased just now")
             proofs = await signed.prove(db, [entry.seq for entry in entries])
             head = await signed.head(db, request.since)
         lines = [_line(entry, attachments[entry.seq], proof) for entry, proof in zip(entries, proofs, strict=True)]
         summary = Recount(signed.checkpoint.origin, lines).summary()
         digest = receipt_hash(summary, lines)
-        return Receipt("ayenay-receipt-1", summary, lines, head, digest, signed.attest(proposal.id, digest))
+        return Receipt("ayenay-receipt-1", summary, lines, head, digest, signed.attest(request.id, digest))
+
+    async def history(self, sender: str, request: ledger.ReadHistory) -> list[Raw]:
+        async with self._runtime.reading(sender) as (db, directory):
+            thread = await read_thread(db, request.id)
+            entries = await _readable(db, directory, sender, request.id, thread, with_earlier=False)
+        return [Raw(entry.body) for entry in entries]
 
     async def begin_export(self, sender: str, _: ledger.BeginExport) -> Manifest:
         async with self._runtime.reading(sender) as (db, directory):
@@ -106,8 +106,20 @@ def _require_auditor(directory: Directory, member: str) -> None:
     directory.member_with(member, Role.ADMIN, Role.AUDITOR, to="export the ledger")
 
 
-async def _context(db: Connection, proposal: Proposal, thread: list[Stored]) -> list[Stored]:
-    """What a recount needs beside the decision's own entries."""
-    events = [decode_entry(entry.body).event for entry in thread]
-    members = proposal.parties() | {by for event in events if (by := getattr(event, "by", None))}
-    return await store.context(db, members, proposal.opened.rule.council, [entry.seq for entry in thread])
+async def _readable(
+    db: Connection, directory: Directory, reader: str, id: str, thread: list[Stored], *, with_earlier: bool
+) -> list[Stored]:
+    """A decision's entries and those that a recount needs beside them, in order, if this member may read them.
+
+    Sealed votes are left out altogether, since even their number would tell how the vote stands.
+    """
+    decoded = [decode_entry(entry.body) for entry in thread]
+    proposal = fold_decoded(decoded, thread[0].body if thread else b"", id)
+    if reader not in proposal.parties():
+        directory.member_with(reader, Role.ADMIN, Role.AUDITOR, to="read the receipt of others' decision")
+    sealed = await store.still_sealed(db, thread)
+    shown = [entry for entry in thread if entry.seq not in sealed]
+    actors = {by for entry in decoded if entry.seq not in sealed and (by := getattr(entry.event, "by", None))}
+    council, moments = proposal.opened.rule.council, [entry.seq for entry in shown]
+    context = await store.context(db, proposal.parties() | actors, council, moments, 0 if with_earlier else moments[0])
+    return sorted([*context, *shown], key=lambda entry: entry.seq)

@@ -42,7 +42,7 @@ SELECT true FROM journal.entries WHERE kind = 'attachment_erased' AND seq >= $1 
 """
 # The founding, all entries of some members, and of some other topics the latest entry before each of some moments.
 _CONTEXT = f"""
-{_ENTRIES} WHERE seq IN (
+{_ENTRIES} WHERE seq + 0 >= $5 AND seq IN (
     SELECT 0
     UNION SELECT seq FROM journal.entries WHERE topic = ANY($1) AND seq < $2
     UNION SELECT max(seq) FROM unnest($3::bigint[]) AS moment, journal.entries
@@ -79,10 +79,10 @@ async def page(db: Connection, start: int, end: int, most_bytes: int, with_attac
     return [Stored(*row) for row in await db.fetch(f"{_ENTRIES} WHERE seq >= $1 AND seq < $2 ORDER BY seq", start, end)]
 
 
-async def context(db: Connection, members: Iterable[str], council: str, moments: list[int]) -> list[Stored]:
-    """What was in force at these moments, as far as it bears on these members and this council."""
+async def context(db: Connection, members: Iterable[str], council: str, moments: list[int], start: int) -> list[Stored]:
+    """What was in force at these moments, as far as it bears on these members and this council, from `start` on."""
     topics = [POLICY_TOPIC, GATEWAY_TOPIC, mode_topic(council), budget_topic(council)]
-    rows = await db.fetch(_CONTEXT, list(map(member_topic, members)), max(moments), moments, topics)
+    rows = await db.fetch(_CONTEXT, list(map(member_topic, members)), max(moments), moments, topics, start)
     return [Stored(*row) for row in rows]
 
 

@@ -80,6 +80,13 @@ class MakeReceipt(Request[Receipt], frozen=True):
     since: Seq | None = None
 
 
+class ReadHistory(Request[list[Raw]], frozen=True):
+    """The entries of a receipt from the proposal on, without texts or proofs. Nothing is recounted."""
+
+    verb = "ledger.history"
+    id: Key
+
+
 class BeginExport(Request[Manifest], frozen=True):
     verb = "ledger.export"
 

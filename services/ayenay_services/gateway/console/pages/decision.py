@@ -13,12 +13,12 @@ from ayenay.core.procedures.rounds import APPEALS
 from ayenay.verify.story import moments
 from ayenay.wire.entries import decode_entry
 from ayenay.wire.errors import Code, Error
+from ayenay.wire.ledger import ReadHistory
 from ayenay.wire.quorum import Decision, ShowBallot
 from ayenay.wire.words import Choice, Purpose, Ratification
 from ayenay_services.gateway.console.visits import Context, Page, Visit, if_available, unless_refused
-from ayenay_services.platform.batch import Stored
 from ayenay_services.platform.bodies import encode
-from ayenay_services.platform.threads import fold
+from ayenay_services.platform.threads import fold_decoded
 
 _REVIEWS = (Purpose.RATIFICATION, Purpose.SETTLEMENT)
 _NOT_THEIRS = (Code.NOT_ON_COUNCIL, Code.FORBIDDEN, Code.WRONG_STATE)
@@ -68,19 +68,11 @@ async def _as_approver(visit: Visit) -> Ballot:
 
 
 async def _timeline(visit: Visit, decision: Decision) -> list[tuple[datetime, str]]:
-    """A receipt leaves out whatever is sealed, and the ledger service has recounted the rest.
-
-    The texts are left out too, since the page quotes them apart.
-    """
-    lines = (await visit.me.receipt(decision.id)).entries
-    bodies = [line.entry.encode() for line in lines if line.entry and line.seq >= decision.seq]
-    history = list(map(decode_entry, bodies))
-    thread = [
-        Stored(entry.seq, entry.event.kind_name(), decision.id, entry.event.sealed, body)
-        for entry, body in zip(history, bodies, strict=True)
-        if entry.event.topic == decision.id
-    ]
-    return moments(fold(thread, decision.id), history, lambda _lead, _digest: "")
+    """As it is on record, with nothing verified. The texts are left out, since the page quotes them apart."""
+    bodies = await visit.me.link.call(ReadHistory(decision.id))
+    history = [decode_entry(bytes(body)) for body in bodies]
+    thread = [entry for entry in history if entry.event.topic == decision.id]
+    return moments(fold_decoded(thread, bytes(bodies[0]), decision.id), history, lambda _lead, _digest: "")
 
 
 def _as_shown(visit: Visit, ballot: Ballot) -> Ballot:
