@@ -29,7 +29,7 @@ DOORS: dict[str, type[clients.Door]] = {
         *(programs.Mcp, programs.Proxy, programs.Cli, programs.Hook),
     )
 }
-_FEWEST_CALLS, _MOST_CALLS = 3, 25
+_FEWEST_CALLS = 3
 
 
 class Figure(Struct, frozen=True):
@@ -63,7 +63,7 @@ async def time_features(
     for name, doors in wanted.items():
         feature, times = FEATURES[name], {door: list[float]() for door in doors}
         shared = await feature.trial(staged) if feature.reads else None
-        for turn in range(1 + _MOST_CALLS):
+        for turn in range(1 + feature.most_calls):
             for door, taken in times.items():
                 if turn <= _FEWEST_CALLS or sum(taken[1:]) < budget_ms:
                     call, trial = getattr(opened[door], name), shared or await feature.trial(staged)

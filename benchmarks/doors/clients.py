@@ -10,10 +10,11 @@ import nats
 import ayenay
 from ayenay.client.blocking import BlockingClient
 from ayenay.core import signing
-from ayenay.wire import consult, health, intent, quorum, subjects
+from ayenay.wire import consult, gateway, health, intent, quorum, subjects
 from benchmarks.doors.cases import POOLED, VOTED
 from benchmarks.doors.features import QUESTION
 from benchmarks.doors.floors import Needs
+from benchmarks.doors.interventions import FREEZE_S, WHY
 from benchmarks.doors.scene import CHANNEL, PERSON, WAIT_S, Scene, connect
 
 Args = dict[str, Any]
@@ -86,6 +87,36 @@ class Async(Door):
     async def add_member(self, name: str) -> object:
         return await self.scene.me.enrol(name, ayenay.Credentials.generate().keys)
 
+    async def withdraw(self, id: str) -> object:
+        return await self.scene.me.withdraw(id)
+
+    async def appeal(self, id: str) -> object:
+        return await self.scene.me.appeal(id, WHY)
+
+    async def freeze(self, pattern: str) -> object:
+        return await self.scene.me.freeze(pattern, FREEZE_S)
+
+    async def lift(self, pattern: str) -> object:
+        return await self.scene.me.freeze(pattern, 0)
+
+    async def break_glass(self, id: str, _digest: str) -> object:
+        return await self.scene.me.break_glass(id, WHY)
+
+    async def ratify(self, id: str, _digest: str, _round: int) -> object:
+        return await self.scene.me.ratify(id)
+
+    async def undo(self, id: str) -> object:
+        return await self.scene.me.settle_undo(id, "done")
+
+    async def erase(self, id: str) -> object:
+        return await self.scene.me.erase(id, ["args"])
+
+    async def issue_token(self, label: str) -> object:
+        return await self.scene.me.create_token(label=label)
+
+    async def revoke_token(self, id: str) -> object:
+        return await self.scene.me.revoke_token(id)
+
 
 class _Awaitable:
     """Lets the async door's steps drive the sync client. Each blocks, so none ever yields."""
@@ -135,6 +166,9 @@ class Nats(Door):
             raise RuntimeError(f"{verb} was answered with {parts[0]!r}")
         return msgspec.json.decode(b"".join(parts))
 
+    async def _ballot(self, **fields: Any) -> ayenay.Ballot:
+        return ayenay.Ballot.read(msgspec.convert(await self._ask("quorum.ballot", fields), quorum.BallotPaper))
+
     async def _follow(self, verb: str, fields: Args, topic: str, show: str, **end: str) -> Any:
         """Open a record, and read it again at each push about it that does not tell of its end."""
         pushes = await self._nats.subscribe(subjects.to(PERSON, f"{topic}.*"))
@@ -154,8 +188,9 @@ class Nats(Door):
         return await self._ask("quorum.outcome", id=id, outcome="succeeded")
 
     async def vote(self, id: str, _digest: str) -> object:
-        paper = msgspec.convert(await self._ask("quorum.ballot", id=id), quorum.BallotPaper)
-        return await self._ask("quorum.vote", ayenay.Ballot.read(paper).sign(ayenay.Vote("approve"), self._credentials))
+        return await self._ask(
+            "quorum.vote", (await self._ballot(id=id)).sign(ayenay.Vote("approve"), self._credentials)
+        )
 
     async def show(self, id: str) -> object:
         return await self._ask("quorum.show", id=id)
@@ -201,6 +236,39 @@ class Nats(Door):
         keys = ayenay.Credentials.generate().keys
         signature = self._credentials.ballot_key.sign(signing.keys_statement(name, keys)).signature
         return await self._ask("roster.enrol", name=name, keys=keys, signature=signature)
+
+    async def withdraw(self, id: str) -> object:
+        return await self._ask("quorum.withdraw", id=id)
+
+    async def appeal(self, id: str) -> object:
+        return await self._ask("quorum.appeal", id=id, grounds=WHY)
+
+    async def freeze(self, pattern: str) -> object:
+        return await self._ask("quorum.freeze", pattern=pattern, for_s=FREEZE_S)
+
+    async def lift(self, pattern: str) -> object:
+        return await self._ask("quorum.freeze", pattern=pattern, for_s=0)
+
+    async def break_glass(self, id: str, _digest: str) -> object:
+        ballot = await self._ballot(id=id, as_approver=True)
+        return await self._ask("quorum.break_glass", ballot.break_glass(WHY, self._credentials))
+
+    async def ratify(self, id: str, digest: str, _round: int) -> object:
+        return await self.vote(id, digest)
+
+    async def undo(self, id: str) -> object:
+        return await self._ask("quorum.report_undo", id=id, result="done", settles=True)
+
+    async def erase(self, id: str) -> object:
+        return await self._ask("ledger.erase", id=id, parts=["args"])
+
+    async def issue_token(self, label: str) -> object:
+        digest = signing.token_hash((gateway.TOKEN_PREFIX + secrets.token_hex(32)).encode()).hex()
+        signature = self._credentials.ballot_key.sign(signing.token_statement(digest)).signature
+        return await self._ask("gateway.issue_token", hash=digest, signature=signature, label=label)
+
+    async def revoke_token(self, id: str) -> object:
+        return await self._ask("gateway.revoke_token", id=id)
 
 
 def inquiry(nodes: tuple[str, ...], context: str) -> Args:

@@ -2,42 +2,17 @@
 
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 import msgspec
-from msgspec import Struct
 
-import ayenay
-from benchmarks.doors.cases import BY_HAND, LISTED, VOTED, Axis, Case
+from benchmarks.doors.cases import BY_HAND, LISTED, Axis, Case
 from benchmarks.doors.floors import Needs
-from benchmarks.doors.scene import WAIT_S, Scene
+from benchmarks.doors.interventions import INTERVENTIONS
+from benchmarks.doors.scene import Scene
+from benchmarks.doors.trials import READING, VOTING, WRITING, Feature, Trial, approved, stands, waiting
 
 QUESTION = "Why does the replica lag, and is this migration safe to run while it does?"
 _BALLOTS = 3
-
-
-class Trial(Struct, frozen=True):
-    """`given` goes to the door's method. `says` are patterns, all of which its reply must hold."""
-
-    given: tuple[Any, ...] = ()
-    says: tuple[str, ...] = ()
-    on_record: Callable[[], Awaitable[bool]] | None = None
-
-
-class Feature(Struct, frozen=True):
-    """A door offers it if it has a method of that name. One trial serves for all calls of one that only `reads`."""
-
-    trial: Callable[[Scene], Awaitable[Trial]]
-    needs: Callable[[Case], Needs]
-    grows_with: tuple[Axis, ...] = ()
-    reads: bool = False
-
-
-async def approved(scene: Scene, action: str = VOTED) -> ayenay.Decision:
-    decision = await scene.me.propose(action, scene.case.arguments(), wait=WAIT_S)
-    if not decision.claimable:
-        raise RuntimeError(f"expected a grant, and got {decision.obstacle}")
-    return decision
 
 
 def _decided(execution: str, *says: str) -> Callable[[Scene], Awaitable[Trial]]:
@@ -54,22 +29,15 @@ def _decided(execution: str, *says: str) -> Callable[[Scene], Awaitable[Trial]]:
     return trial
 
 
-def _stands(scene: Scene, id: str, execution: str) -> Callable[[], Awaitable[bool]]:
-    async def on_record() -> bool:
-        decision = await scene.me.decision(id)
-        return (decision.state, decision.execution) == ("approved", execution)
-
-    return on_record
-
-
 async def _claim(scene: Scene) -> Trial:
     decision = await approved(scene)
-    return Trial((decision.id, decision.args), ("succeeded",), _stands(scene, decision.id, "succeeded"))
+    on_record = stands(scene, decision.id, state="approved", execution="succeeded")
+    return Trial((decision.id, decision.args), ("succeeded",), on_record)
 
 
 async def _vote(scene: Scene) -> Trial:
-    ballot = await scene.me.ballot((await scene.other.propose(BY_HAND, scene.case.arguments())).id)
-    return Trial((ballot.id, ballot.digest), (), _stands(scene, ballot.id, "unclaimed"))
+    ballot = await waiting(scene)
+    return Trial((ballot.id, ballot.digest), (), stands(scene, ballot.id, state="approved", execution="unclaimed"))
 
 
 async def _show(scene: Scene) -> Trial:
@@ -148,11 +116,10 @@ def _consulting(case: Case) -> Needs:
 
 
 def _showing(case: Case, decisions: int = 1) -> Needs:
-    return _READING + Needs(passed=decisions, listed=decisions * len(case.voters))
+    return READING + Needs(passed=decisions, listed=decisions * len(case.voters))
 
 
 _CLAIMING = Needs(trips=2, commits=2, passed=1)
-_READING = Needs(trips=1, reads=1)
 _ALL: tuple[Axis, ...] = ("council", "args", "rules")
 
 FEATURES = {
@@ -160,21 +127,22 @@ FEATURES = {
     "claim": Feature(_claim, lambda _: _CLAIMING, _ALL),
     # A tool call: the decision, the claim and the outcome.
     "guard": Feature(_decided("succeeded"), lambda case: _deciding(case) + _CLAIMING, _ALL),
-    "vote": Feature(_vote, lambda _: _READING + Needs(trips=1, signed=1, checked=1, commits=1, passed=1), ("args",)),
+    "vote": Feature(_vote, lambda _: VOTING, ("args",)),
     "show": Feature(_show, _showing, _ALL, reads=True),
-    "inbox": Feature(_inbox, lambda _: _READING + Needs(passed=_BALLOTS), ("args",), reads=True),
+    "inbox": Feature(_inbox, lambda _: READING + Needs(passed=_BALLOTS), ("args",), reads=True),
     "log": Feature(_log, lambda case: _showing(case, _rows(case)), _ALL, reads=True),
     "apply": Feature(_apply, lambda _: Needs(trips=1, commits=1, policies=1), ("rules", "council")),
-    "explain": Feature(_explain, lambda _: _READING + Needs(passed=1), _ALL, reads=True),
+    "explain": Feature(_explain, lambda _: READING + Needs(passed=1), _ALL, reads=True),
     "receipt": Feature(
-        _receipt, lambda case: _READING + Needs(signed=1, checked=len(case.voters), passed=1), _ALL, reads=True
+        _receipt, lambda case: READING + Needs(signed=1, checked=len(case.voters), passed=1), _ALL, reads=True
     ),
-    "send": Feature(_send, lambda _: Needs(trips=1, commits=1)),
+    "send": Feature(_send, lambda _: WRITING),
     "consult": Feature(_consult, _consulting, ("council", "args")),
     # It is submitted, proposed, performed and checked, and its submitter is told.
     "intent": Feature(_intent, lambda _: Needs(trips=5.5, commits=4, passed=4, stored=1), _ALL),
-    "trust": Feature(_names_the_voters, lambda _: _READING, ("council",), reads=True),
+    "trust": Feature(_names_the_voters, lambda _: READING, ("council",), reads=True),
     "status": Feature(_names_the_voters, lambda _: Needs(trips=4, reads=4), ("council", "rules"), reads=True),
-    "members": Feature(_names_the_voters, lambda _: _READING, ("council",), reads=True),
+    "members": Feature(_names_the_voters, lambda _: READING, ("council",), reads=True),
     "add_member": Feature(_add_member, lambda _: Needs(trips=1, signed=2, checked=1, commits=1), ("council", "rules")),
+    **INTERVENTIONS,
 }

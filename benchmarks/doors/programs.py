@@ -14,6 +14,7 @@ from benchmarks.doors.cases import POOLED, VOTED
 from benchmarks.doors.clients import Args, Door
 from benchmarks.doors.features import QUESTION
 from benchmarks.doors.floors import Needs
+from benchmarks.doors.interventions import FREEZE_S, WHY
 from benchmarks.doors.scene import CHANNEL, PERSON, WAIT_S
 
 _LONGEST_LINE_BYTES = 64 << 20
@@ -89,6 +90,36 @@ class Cli(Door):
     async def add_member(self, name: str) -> object:
         return await self.run("member", "add", name)
 
+    async def withdraw(self, id: str) -> object:
+        return await self.run("withdraw", id)
+
+    async def appeal(self, id: str) -> object:
+        return await self.run("appeal", id, "--grounds", WHY)
+
+    async def freeze(self, pattern: str) -> object:
+        return await self.run("freeze", pattern, f"--for={FREEZE_S}s")
+
+    async def lift(self, pattern: str) -> object:
+        return await self.run("freeze", pattern, "--lift")
+
+    async def break_glass(self, id: str, _digest: str) -> object:
+        return await self.run("break-glass", id, "--reason", WHY)
+
+    async def ratify(self, id: str, _digest: str, _round: int) -> object:
+        return await self.run("ratify", id)
+
+    async def undo(self, id: str) -> object:
+        return await self.run("undo", id, "done")
+
+    async def erase(self, id: str) -> object:
+        return await self.run("ledger", "erase", id, "args")
+
+    async def issue_token(self, label: str) -> object:
+        return await self.run("token", "create", "--label", label)
+
+    async def revoke_token(self, id: str) -> object:
+        return await self.run("token", "revoke", id)
+
 
 class Hook(Door):
     def adds(self, feature: str, needs: Needs) -> Needs:
@@ -158,8 +189,8 @@ class Mcp(_Host):
         await self._tool("claim", id=id, args=args)
         return await self._tool("outcome", id=id, outcome="succeeded")
 
-    async def vote(self, id: str, digest: str) -> object:
-        return await self._tool("vote", id=id, digest=digest, round=1, vote="approve")
+    async def vote(self, id: str, digest: str, round: int = 1) -> object:
+        return await self._tool("vote", id=id, digest=digest, round=round, vote="approve")
 
     async def show(self, id: str) -> object:
         return await self._tool("decision", id=id)
@@ -175,6 +206,12 @@ class Mcp(_Host):
         while heard["consultation"]["stage"] not in ("done", "failed"):
             heard = await self._tool("consultation", id=heard["consultation"]["id"])
         return heard
+
+    async def withdraw(self, id: str) -> object:
+        return await self._tool("withdraw", id=id)
+
+    async def ratify(self, id: str, digest: str, round: int) -> object:
+        return await self.vote(id, digest, round)
 
 
 class Proxy(_Host):

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from benchmarks.doors.features import Trial
+from benchmarks.doors.trials import Trial
 
 
 async def timed_ms(name: str, call: Callable[..., Awaitable[Any]], trial: Trial, blocks: bool = False) -> float:
@@ -24,4 +24,6 @@ async def timed_ms(name: str, call: Callable[..., Awaitable[Any]], trial: Trial,
         raise RuntimeError(f"{name}: the reply lacks {missing}: {text[:2000]}")
     if trial.on_record and not await trial.on_record():
         raise RuntimeError(f"{name}: it is not on record, and the reply was: {text[:2000]}")
+    if trial.tidy:
+        await trial.tidy()
     return taken_s * 1000

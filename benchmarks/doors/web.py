@@ -9,6 +9,7 @@ import msgspec
 from benchmarks.doors.cases import BY_HAND, POOLED, VOTED
 from benchmarks.doors.clients import Args, Door, inquiry
 from benchmarks.doors.floors import Needs
+from benchmarks.doors.interventions import FREEZE_S, WHY
 from benchmarks.doors.scene import CHANNEL, WAIT_S
 from benchmarks.http import Connection
 from tests.support.console import Visitor, form_of
@@ -53,7 +54,8 @@ class Http(_Web):
 
     async def vote(self, id: str, _digest: str) -> object:
         ballot = await self._ask("GET", f"/proposals/{id}/ballot")
-        return await self._ask("POST", f"/proposals/{id}/votes", vote="approve", digest=ballot["digest"], round=1)
+        seen = {"digest": ballot["digest"], "round": ballot["round"]}
+        return await self._ask("POST", f"/proposals/{id}/votes", vote="approve", **seen)
 
     async def show(self, id: str) -> object:
         return await self._ask("GET", f"/proposals/{id}")
@@ -91,6 +93,34 @@ class Http(_Web):
     async def members(self) -> object:
         return await self._ask("GET", "/members")
 
+    async def withdraw(self, id: str) -> object:
+        return await self._ask("POST", f"/proposals/{id}/withdraw")
+
+    async def appeal(self, id: str) -> object:
+        return await self._ask("POST", f"/proposals/{id}/appeals", grounds=WHY)
+
+    async def freeze(self, pattern: str) -> object:
+        return await self._ask("POST", "/freezes", pattern=pattern, for_s=FREEZE_S)
+
+    async def lift(self, pattern: str) -> object:
+        return await self._ask("POST", "/freezes", pattern=pattern, for_s=0)
+
+    async def break_glass(self, id: str, _digest: str) -> object:
+        digest = (await self._ask("GET", f"/proposals/{id}/ballot"))["digest"]
+        return await self._ask("POST", f"/proposals/{id}/break-glass", digest=digest, reason=WHY)
+
+    async def ratify(self, id: str, digest: str, _round: int) -> object:
+        return await self.vote(id, digest)
+
+    async def undo(self, id: str) -> object:
+        return await self._ask("POST", f"/undos/{id}/outcome", result="done", settles=True)
+
+    async def erase(self, id: str) -> object:
+        return await self._ask("POST", "/ledger/erasures", id=id, parts=["args"])
+
+    async def revoke_token(self, id: str) -> object:
+        return await self._ask("DELETE", f"/tokens/{id}")
+
 
 class Console(_Web):
     def adds(self, feature: str, needs: Needs) -> Needs:
@@ -109,9 +139,11 @@ class Console(_Web):
         self.headers = f"Cookie: {cookies}\r\nContent-Type: application/x-www-form-urlencoded\r\n"
         return self
 
-    async def vote(self, id: str, digest: str) -> object:
-        form = urlencode(self._form | {"digest": digest, "vote": "approve"})
-        return await self.fetch(f"POST /decisions/{id}", form.encode(), 303)
+    async def _submit(self, path: str, do: str, **fields: object) -> bytes:
+        return await self.fetch(f"POST {path}", urlencode(self._form | {"do": do} | fields).encode(), 303)
+
+    async def vote(self, id: str, digest: str, round: int = 1) -> object:
+        return await self._submit(f"/decisions/{id}", "vote", digest=digest, round=round, vote="approve")
 
     async def show(self, id: str) -> object:
         return await self.fetch(f"GET /decisions/{id}")
@@ -130,3 +162,18 @@ class Console(_Web):
 
     async def status(self) -> object:
         return await self.fetch("GET /councils")
+
+    async def freeze(self, pattern: str) -> object:
+        return await self._submit("/councils", "freeze", pattern=pattern, **{"for": f"{FREEZE_S}s"})
+
+    async def lift(self, pattern: str) -> object:
+        return await self._submit("/councils", "lift", pattern=pattern)
+
+    async def break_glass(self, id: str, digest: str) -> object:
+        return await self._submit(f"/decisions/{id}", "break-glass", digest=digest, why=WHY)
+
+    async def ratify(self, id: str, digest: str, round: int) -> object:
+        return await self.vote(id, digest, round)
+
+    async def undo(self, id: str) -> object:
+        return await self._submit(f"/decisions/{id}", "undo", result="done")

@@ -16,9 +16,10 @@ from ayenay_services.platform.metrics import Metrics
 from ayenay_services.quorum import gauges as quorum_gauges
 from ayenay_services.tone import gauges as tone_gauges
 from benchmarks.doors import clients, programs, web
-from benchmarks.doors.features import FEATURES, Trial
+from benchmarks.doors.features import FEATURES
 from benchmarks.doors.scene import PERSON, Scene
 from benchmarks.doors.timing import timed_ms
+from benchmarks.doors.trials import Trial
 from benchmarks.scale.filling import DISSENTER
 
 # Gives the milliseconds of one call.
