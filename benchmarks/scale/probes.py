@@ -38,6 +38,9 @@ _NO_MATCH: tuple[dict[str, Any], ...] = (
     *({"dissenter": "nobody"}, {"to_revisit": True}, {"shadow": True}, {"action": "db.*", "state": "escalated"}),
     *({"proposer": PERSON, "execution": "failed"}, {"action": "db.*", "proposer": "nobody"}),
 )
+# Most decisions are approved, and each rejected one is unclaimed, so either matches nothing only beside another filter.
+_UNSPENT: dict[str, Any] = {"state": "approved", "execution": "unclaimed"}
+_NO_MATCH += (_UNSPENT, {"state": "approved", "dissenter": "*"})
 _QUERIES = (
     *("workload", "oversight", "health", "policy", "checkpoint", "ledger_keys", "held", "outbox", "consultations"),
     *("questions", "intents", "tokens"),
@@ -75,6 +78,13 @@ async def probes(scene: Scene, db: Any) -> dict[str, Probe]:
         if len(page := await me.log(**filters)) != rows:
             raise RuntimeError(f"log with {filters} gave {len(page)} decisions, and not {rows}")
 
+    async def with_no_unspent_grant(probe: Probe) -> float:
+        """The client's turns leave some, which would fill the page at once."""
+        while unspent := await me.log(**_UNSPENT):
+            for decision in unspent:
+                await me.withdraw(decision.id)
+        return await probe()
+
     async def gauges(_: object) -> None:
         for read in (partial(quorum_gauges.read, metrics), partial(tone_gauges.read, metrics), *others):
             if not await read(db, Directory()):
@@ -89,7 +99,9 @@ async def probes(scene: Scene, db: Any) -> dict[str, Probe]:
     for rows, choices in ((20, _FULL_PAGE), (0, _NO_MATCH)):
         for filters in choices:
             words = " ".join(name if name == "since" else f"{name}={value}" for name, value in filters.items())
-            add(f"log {words or 'unfiltered'}: {rows} found", partial(log, filters, rows))
+            add(name := f"log {words or 'unfiltered'}: {rows} found", partial(log, filters, rows))
+            if filters == _UNSPENT:
+                found[name] = partial(with_no_unspent_grant, found[name])
     for name in _QUERIES:
         add(f"query {name}", lambda _, name=name: getattr(me, name)())
     add("query an old decision", lambda old: me.decision(old["id"][:10]), "succeeded")
