@@ -75,8 +75,8 @@ class Auditing:
         A message, consultation or intent has one part, of that name.
         """
         names = [parts] if isinstance(parts, str) else list(parts)
-        show = _RECORDS.get(" ".join(names), ShowDecision)
-        whole = (await self.link.call(show(id))).id
+        show = _RECORDS.get(" ".join(names))
+        whole = (await self.link.call(show(id))).id if show else await self._whole_id(id)
         return await self.link.call(ledger.Erase(whole, names))
 
     async def rotate_ledger_key(self) -> str:
