@@ -103,7 +103,8 @@ async def _revoke_token(scene: Scene) -> Trial:
 
 INTERVENTIONS = {
     "withdraw": Feature(_withdraw, lambda _: WRITING, ("council", "args"), most_calls=_FEW),
-    "appeal": Feature(_appeal, lambda _: WRITING, ("council", "args"), most_calls=_FEW),
+    # The arguments are read again, for the ballot of the one person who hears it.
+    "appeal": Feature(_appeal, lambda _: WRITING + Needs(reads=1, passed=1), ("council", "args"), most_calls=_FEW),
     "freeze": Feature(partial(_freezing, lifts=False), lambda _: WRITING, ("rules",)),
     "lift": Feature(partial(_freezing, lifts=True), lambda _: WRITING, ("rules",)),
     "break_glass": Feature(_break_glass, lambda _: VOTING, ("args",), most_calls=_FEW),
