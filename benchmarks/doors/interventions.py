@@ -12,7 +12,7 @@ from benchmarks.doors.trials import VOTING, WRITING, Feature, Trial, approved, s
 WHY = "The disk is nearly full."
 FREEZE_S = 3600
 # For those whose trial takes many times as long to stage as to run.
-_FEW = 9
+_FEW = 5
 
 
 async def _withdraw(scene: Scene) -> Trial:
@@ -102,7 +102,7 @@ async def _revoke_token(scene: Scene) -> Trial:
 
 
 INTERVENTIONS = {
-    "withdraw": Feature(_withdraw, lambda _: WRITING, ("council", "args"), most_calls=_FEW),
+    "withdraw": Feature(_withdraw, lambda _: WRITING, ("council",), most_calls=_FEW),
     # The arguments are read again, for the ballot of the one person who hears it.
     "appeal": Feature(_appeal, lambda _: WRITING + Needs(reads=1, passed=1), ("council", "args"), most_calls=_FEW),
     "freeze": Feature(partial(_freezing, lifts=False), lambda _: WRITING, ("rules",)),
