@@ -69,6 +69,8 @@ SELECT DISTINCT seq FROM members, LATERAL (
 WHERE name LIKE {dissenter}
 """
 _BEYOND = 2**62
+# Any other word is taken to be rarer than an action, a proposer or a council.
+_COMMON = (None, State.APPROVED, State.REJECTED, Execution.UNCLAIMED, Execution.SUCCEEDED)
 
 
 async def read(db: Connection, query: ReadLog) -> Page:
@@ -94,9 +96,11 @@ def _statement(query: ReadLog, most: int) -> Piece:
         tests.append(f"id = ANY(ARRAY(SELECT id FROM quorum.exceptions WHERE audit = {bound(query.audit)}))")
     flags = ["to_revisit"] * query.to_revisit + ["shadow"] * query.shadow
     origin = {"proposer": query.proposer, "council": query.council}
-    if flags or query.dissenter:
+    rare = query.state not in _COMMON or query.execution not in _COMMON
+    if flags or query.dissenter or rare:
         tests += [f"{name} = {bound(value)}" for name, value in origin.items() if value]
         tests += [f"action LIKE {like(query.action)}"] if query.action else []
+    if flags or query.dissenter:
         if query.dissenter == "*":
             flags.append("dissenters <> '{}'")
         elif query.dissenter and flags:
@@ -106,7 +110,7 @@ def _statement(query: ReadLog, most: int) -> Piece:
             if flags
             else (_BY_DISSENTER, {"dissenter": like(str(query.dissenter))})
         )
-    elif query.action or any(origin.values()):
+    elif not rare and (query.action or any(origin.values())):
         shape, parts = _BY_ORIGIN, {name: bound(value) for name, value in origin.items()}
         parts |= {"action": like(query.action or "*"), "beyond": str(_BEYOND)}
     else:
