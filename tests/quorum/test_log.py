@@ -3,6 +3,8 @@
 from fnmatch import fnmatchcase
 from itertools import combinations, product
 
+from ayenay_services.platform.migrations import migrate
+
 POLICY = """
 default_council = "default"
 [councils.default]
@@ -51,3 +53,21 @@ async def test_each_filter_and_each_pair_finds_the_newest_that_pass(deployment, 
     for given in map(dict, (*combinations(filters, 1), *combinations(filters, 2))):
         passing = [each.id for each in everything if all(PASSES[name](each, value) for name, value in given.items())]
         assert [each.id for each in await ash.log(**given, limit=7)] == passing[:7], given
+
+
+async def test_dissent_is_found_by_its_decisions_state_after_an_upgrade_and_after_a_change(deployment):
+    voters, bot = await deployment.council(), await deployment.member("bot")
+    asked = await bot.propose("db.drop")
+    for voter, vote in zip(voters, ("reject", "approve", "approve"), strict=True):
+        await voter.vote(asked.id, vote)
+
+    async def found():
+        return [len(await bot.log(dissenter="*", state=state)) for state in ("approved", "withdrawn")]
+
+    await deployment.sql("ALTER TABLE quorum.dissent DROP state")
+    await deployment.sql("DELETE FROM public.migrations WHERE number = 18")
+    await migrate(deployment.endpoints.postgres, {})
+
+    assert await found() == [1, 0]
+    await bot.withdraw(asked.id)
+    assert await found() == [0, 1]

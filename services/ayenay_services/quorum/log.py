@@ -103,6 +103,7 @@ def _statement(query: ReadLog, most: int) -> Piece:
     if flags or query.dissenter:
         if query.dissenter == "*":
             flags.append("dissenters <> '{}'")
+            flags += [f"state = '{query.state}'"] if query.state else []
         elif query.dissenter and flags:
             flags.append(f"EXISTS (SELECT FROM unnest(dissenters) AS member WHERE member LIKE {like(query.dissenter)})")
         shape, parts = (

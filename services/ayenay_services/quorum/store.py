@@ -52,9 +52,11 @@ FROM unnest($1::quorum.proposals[]) AS row WHERE proposals.id = row.id AND propo
 """
 _DISSENT = """
 INSERT INTO quorum.dissent
-SELECT seq, string_to_array(dissenters, ' '), to_revisit, shadow
-FROM unnest($1::bigint[], $2::text[], $3::boolean[], $4::boolean[]) AS row (seq, dissenters, to_revisit, shadow)
-ON CONFLICT (seq) DO UPDATE SET (dissenters, to_revisit) = (excluded.dissenters, excluded.to_revisit)
+SELECT seq, string_to_array(dissenters, ' '), to_revisit, shadow, state
+FROM unnest($1::bigint[], $2::text[], $3::boolean[], $4::boolean[], $5::text[])
+    AS row (seq, dissenters, to_revisit, shadow, state)
+ON CONFLICT (seq) DO UPDATE
+SET (dissenters, to_revisit, state) = (excluded.dissenters, excluded.to_revisit, excluded.state)
 """
 _DISSENTERS = """
 INSERT INTO quorum.dissenters
@@ -124,7 +126,7 @@ def _row(case: Case, record: bytes) -> tuple[Any, ...]:
     )
 
 
-def _dissent(case: Case) -> tuple[int, str, bool, bool] | None:
+def _dissent(case: Case) -> tuple[int, str, bool, bool, str] | None:
     proposal, hidden = case.proposal, case.proposal.nameless()
     casts = [each for round in proposal.rounds if round.closed and round not in hidden for each in round.votes.items()]
     dissenters = {name for name, cast in casts if cast.vote is not Choice.APPROVE and not cast.shadow}
@@ -132,4 +134,5 @@ def _dissent(case: Case) -> tuple[int, str, bool, bool] | None:
     shadow = proposal.opened.rule.shadow or bool(proposal.opened.shadows)
     if not (dissenters or dated or shadow):
         return None
-    return proposal.seq, " ".join(dissenters), any(name in proposal.review_dates for name in dated), shadow
+    to_revisit = any(name in proposal.review_dates for name in dated)
+    return proposal.seq, " ".join(dissenters), to_revisit, shadow, proposal.state
