@@ -147,6 +147,18 @@ async def test_a_backlog_keeps_its_share_however_busy_the_process_is(service, me
     assert service.most_at_once == turns.TURN
 
 
+@pytest.mark.parametrize(("count", "turn"), [(100, turns.LONG_TURN), (600, turns.TURN)])
+async def test_votes_get_long_turns_unless_they_have_been_a_flood(service, members, count, turn):
+    ash, bot = members
+    await service.send(ash, 1)
+    await service.send(bot, count, "quorum.vote")
+    service.most_at_once = 0
+
+    await service.finish(count + 1)
+
+    assert service.most_at_once == turn
+
+
 async def test_large_replies_are_served_one_to_a_turn(service, members, monkeypatch):
     ash, bot = members
     monkeypatch.setattr(turns, "_FREE_BYTES", 0)

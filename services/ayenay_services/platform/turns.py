@@ -68,7 +68,7 @@ async def then_rest(turn: Awaitable[object]) -> None:
 class Lane:
     """One member's requests to one service, which start in the order that they came.
 
-    A lane that is not `paced` leaves its member quiet, and rests only while it holds more than a client would send.
+    A lane that is not `paced` leaves its member quiet, and rests only if it has lately held more than a client sends.
     """
 
     def __init__(self, member: str, company: Company, spawn: Callable[[Work], None], paced: bool) -> None:
@@ -82,6 +82,7 @@ class Lane:
         self._started = 0
         self._queue: deque[tuple[int, float, Callable[[bool], None]]] = deque()
         self._taking_turns = False
+        self._flooded_until = 0.0
         self._carried_bytes = 0
         self._freed_at = 0
         self._freed = asyncio.Event()
@@ -99,6 +100,8 @@ class Lane:
 
     def wait(self, weight: int, start: Callable[[bool], None]) -> None:
         """`start` is told whether the request's turn has come in time."""
+        if self.weight > MUCH:
+            self._flooded_until = time.monotonic() + HEED_S
         self._queue.append((weight, time.monotonic() + LONGEST_WAIT_S, start))
         if not self._taking_turns:
             self._taking_turns = True
@@ -121,7 +124,7 @@ class Lane:
                     self._carried_bytes = 0
                     self._start(len(self._queue), MUCH)
                     await self._until_down_to(MUCH // 2 if self._queue else self._started)
-                elif self._paced or self.weight > MUCH:
+                elif self._paced or time.monotonic() < self._flooded_until:
                     await self._turn_and_rest()
                 else:
                     await self._turn(LONG_TURN)
