@@ -229,7 +229,8 @@ def _run(command: _Command, state: Any, batch: Batch) -> Any:
     try:
         return command.step(state)
     except Error as refusal:
-        return refusal
+        # Its traceback would tie it and the whole batch into a cycle, which only a long collection frees.
+        return refusal.with_traceback(None)
     except Exception as error:
         # The step broke halfway, so the state that it shares with its batch cannot be trusted.
         _answer_all([command], [_fault(error)])

@@ -40,18 +40,18 @@ class Voting:
         """Their texts are scanned with no pause, so together they may be no longer than one."""
         texts = (each.text for vote in request.votes for each in (vote.reason, vote.remarks) if each)
         limits.check_text("the reasons and remarks of all the votes", "".join(texts))
-        submitted, left = {}, set(range(len(request.votes)))
+        submitted = {}
         try:
             for number, vote in enumerate(request.votes):
                 with suppress(Error):
                     submitted[number] = await self._submit(sender, vote)
         finally:
-            # asyncio would log a refusal that nobody took, and it may name the voter.
-            for number, answer in submitted.items():
-                with suppress(Error):
-                    await answer
-                    left.remove(number)
-        return sorted(left)
+            # asyncio would log a refusal that nobody took, and it may name the voter. Raising it would make a cycle.
+            for answer in submitted.values():
+                if not answer.done():
+                    await asyncio.wait([answer])
+            taken = {number for number, answer in submitted.items() if not answer.exception()}
+        return [number for number in range(len(request.votes)) if number not in taken]
 
     async def _submit(self, sender: str, vote: CastVote) -> asyncio.Future[Standing]:
         """The signature is checked here, before the journal's queue, for the key and digest that the vote names.
