@@ -13,7 +13,7 @@ _CASES = 2048
 _NAMES = 8192
 _LARGEST_BYTES = 16 * limits.KIB
 
-# That `EARLIER`, `SILENT` and `FAILED` are all empty. Running those would add a tenth to a lone decision's time.
+# That `EARLIER`, `SILENT` and `FAILED` are all empty. Postgres takes longer to start those three than this.
 _ALL_NEW = """
 NOT EXISTS (SELECT FROM quorum.proposals WHERE key = ANY($1) OR identity = ANY($2))
 AND NOT EXISTS (SELECT FROM health.reach WHERE silent <> '{}')
